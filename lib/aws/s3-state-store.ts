@@ -1,0 +1,70 @@
+import type { S3Client } from '@aws-sdk/client-s3';
+import type { ListedObject, StateStore, StoredObject, WriteCondition } from './state-store.ts';
+
+const MAX_CONFLICTS = 8;
+
+type S3Sdk = typeof import('./s3-commands.ts');
+
+/** A state store in a bucket. The SDK is loaded on first use, so that a cold start that stores nothing pays nothing. */
+export function s3StateStore(bucket: string, client?: S3Client): StateStore {
+  let loading: Promise<{ sdk: S3Sdk; s3: S3Client }> | undefined;
+  const connect = (): NonNullable<typeof loading> => {
+    loading ??= import('./s3-commands.ts').then((sdk) => ({ sdk, s3: client ?? sdk.createS3Client() }));
+    return loading;
+  };
+
+  return {
+    async get(key: string): Promise<StoredObject | undefined> {
+      const { sdk, s3 } = await connect();
+      try {
+        const { Body, ETag = '' } = await s3.send(new sdk.GetObjectCommand({ Bucket: bucket, Key: key }));
+        return { body: (await Body?.transformToString()) ?? '', etag: ETag };
+      } catch (error) {
+        // A role without s3:ListBucket gets 403 here instead. That stays an error: it does not prove absence.
+        if (nameOf(error) === 'NoSuchKey') return undefined;
+        throw error;
+      }
+    },
+
+    async put(key: string, body: string, condition?: WriteCondition): Promise<string | undefined> {
+      const { sdk, s3 } = await connect();
+      const guard = condition && ('ifMatch' in condition ? { IfMatch: condition.ifMatch } : { IfNoneMatch: '*' });
+      const input = { Bucket: bucket, Key: key, Body: body, ContentType: 'application/json', ...guard };
+      for (let conflicts = 1; ; conflicts++) {
+        try {
+          return (await s3.send(new sdk.PutObjectCommand(input))).ETag ?? '""';
+        } catch (error) {
+          const name = nameOf(error);
+          // If-Match on a key that has gone gives 404.
+          if (name === 'PreconditionFailed' || name === 'NoSuchKey') return undefined;
+          // 409 means that writes overlapped, not that the other one won.
+          if (name !== 'ConditionalRequestConflict' || conflicts === MAX_CONFLICTS) throw error;
+          await new Promise((resolve) => setTimeout(resolve, Math.random() * 25 * conflicts));
+        }
+      }
+    },
+
+    async delete(key: string): Promise<void> {
+      const { sdk, s3 } = await connect();
+      await s3.send(new sdk.DeleteObjectCommand({ Bucket: bucket, Key: key }));
+    },
+
+    async *list(prefix: string): AsyncIterable<ListedObject> {
+      const { sdk, s3 } = await connect();
+      let token: string | undefined;
+      do {
+        const page = await s3.send(
+          new sdk.ListObjectsV2Command({ Bucket: bucket, Prefix: prefix, ContinuationToken: token }),
+        );
+        for (const { Key = '', ETag = '', LastModified = new Date(0) } of page.Contents ?? []) {
+          yield { key: Key, etag: ETag, modified: LastModified };
+        }
+        token = page.NextContinuationToken;
+      } while (token);
+    },
+  };
+}
+
+function nameOf(error: unknown): string | undefined {
+  return error instanceof Error ? error.name : undefined;
+}

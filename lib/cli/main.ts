@@ -1,0 +1,60 @@
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../aws/log.ts';
+import { InputError } from '../input/errors.ts';
+import { packageVersion } from '../platform/package-root.ts';
+import { note, paint, safe } from './terminal.ts';
+
+interface CommandModule {
+  /** Adds the arguments, options, examples and action. An action reports a failure by `process.exitCode = 1`. */
+  configure(command: Command): void;
+}
+
+/** Each is `./<name>.ts`, loaded only when it runs: the SDK and the rehearsal take long to import. */
+const COMMANDS: Record<string, string> = {
+  demo: 'take one stack through every part of the platform, on this machine',
+  rehearse: "play a template's create, updates and delete on this machine",
+  local: 'serve CloudFormation, S3, SNS, SQS and SSM on loopback, with the platform installed',
+  expand: 'print a template as the Stackhand macro expands it',
+  build: 'bundle a provider for Lambda, with its validators compiled',
+  install: 'install, upgrade or remove the platform in an account',
+  plan: 'make a change set and show it for review',
+  apply: 'deploy a template or manifests',
+  delete: 'delete a stack',
+  signal: 'signal a wait handle or a resource, as cfn-signal does',
+  why: "explain a stack's last operation",
+  drift: 'check a stack for drift, custom resources included',
+};
+
+function loadCommand(name: string): Promise<CommandModule> {
+  return import(`./${name}.js`);
+}
+
+export async function main(args: string[]): Promise<void> {
+  // A reader that has seen enough, such as `head`, is no failure.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+  const program = new Command('stackhand')
+    .description('Custom resources, signals, a macro and stack reports for AWS CloudFormation.')
+    .version(packageVersion())
+    .enablePositionalOptions()
+    .configureOutput({ outputError: (text, write) => write(safe(text)) })
+    .exitOverride();
+  const chosen = args[0] === 'help' ? args[1] : args[0];
+  try {
+    for (const [name, summary] of Object.entries(COMMANDS)) {
+      const command = program.command(name).summary(summary).description(summary);
+      if (name === chosen) (await loadCommand(name)).configure(command);
+    }
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    process.exitCode = report(error);
+  }
+}
+
+function report(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const detail = process.env.STACKHAND_DEBUG && error instanceof Error ? error.stack : undefined;
+  note(`${paint('red', 'error:', process.stderr)} ${safe(detail ?? messageOf(error))}`);
+  return error instanceof InputError ? 2 : 1;
+}

@@ -1,0 +1,22 @@
+/** Matches as IAM does: `*` is any run of characters and `?` is one. No pattern makes it backtrack exponentially. */
+export function matchesWildcard(pattern: string, text: string): boolean {
+  let at = 0;
+  let lastStar = -1;
+  let resumeFrom = 0;
+  for (let index = 0; index < text.length; ) {
+    if (pattern[at] === '*') {
+      lastStar = at++;
+      resumeFrom = index;
+    } else if (pattern[at] === '?' || pattern[at] === text[index]) {
+      at++;
+      index++;
+    } else if (lastStar >= 0) {
+      at = lastStar + 1;
+      index = ++resumeFrom;
+    } else {
+      return false;
+    }
+  }
+  while (pattern[at] === '*') at++;
+  return at === pattern.length;
+}

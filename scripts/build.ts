@@ -1,0 +1,14 @@
+import { functions } from './build/functions.ts';
+import { library } from './build/library.ts';
+import { runStep, type Step } from './build/step.ts';
+
+const steps: Step[] = [library, ...functions];
+
+for (const step of steps) {
+  try {
+    await runStep(step);
+  } catch (error) {
+    console.error(`build step ${step.name}: ${error instanceof Error ? error.message : error}`);
+    process.exitCode = 1;
+  }
+}

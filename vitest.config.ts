@@ -1,0 +1,24 @@
+import { defineConfig } from 'vitest/config';
+
+// Port 9 refuses connections, so a client that was given no endpoint fails here instead of reaching AWS.
+const env = {
+  AWS_ACCESS_KEY_ID: 'test',
+  AWS_SECRET_ACCESS_KEY: 'test',
+  AWS_REGION: 'us-east-1',
+  AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+  AWS_EC2_METADATA_DISABLED: 'true',
+};
+
+const project = (name: string, include: string[], timeout: number, exclude: string[] = []) => ({
+  test: { name, include, exclude: [...exclude, '**/node_modules/**'], env, testTimeout: timeout, hookTimeout: timeout },
+});
+
+export default defineConfig({
+  test: {
+    projects: [
+      project('unit', ['test/**/*.test.ts'], 60_000, ['test/e2e/**', 'test/interop/**']),
+      project('e2e', ['test/e2e/**/*.test.ts'], 300_000),
+      project('interop', ['test/interop/**/*.test.ts'], 900_000),
+    ],
+  },
+});
