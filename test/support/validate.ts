@@ -1,0 +1,22 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CompositeEngine, TemplateFile } from '@aws/cloudformation-validate';
+
+let engine: CompositeEngine | undefined;
+
+/** The warnings and errors of AWS's validator for a template, one line each. */
+export function validatorFindings(template: object): string[] {
+  engine ??= new CompositeEngine();
+  const folder = mkdtempSync(join(tmpdir(), 'stackhand-validate-'));
+  try {
+    const file = join(folder, 'template.json');
+    writeFileSync(file, JSON.stringify(template, null, 1));
+    return engine
+      .validateTemplate(new TemplateFile(file))
+      .diagnostics.filter(({ severity }) => ['WARN', 'ERROR', 'FATAL'].includes(severity))
+      .map(({ ruleId, entity, message }) => `${ruleId} ${entity?.logicalId ?? ''}: ${message}`);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
