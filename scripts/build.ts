@@ -1,8 +1,9 @@
 import { functions } from './build/functions.ts';
 import { library } from './build/library.ts';
+import { resourceFacts } from './build/resource-facts.ts';
 import { runStep, type Step } from './build/step.ts';
 
-const steps: Step[] = [library, ...functions];
+const steps: Step[] = [library, resourceFacts, ...functions];
 
 for (const step of steps) {
   try {

@@ -1,0 +1,52 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { loadAwsServiceSpecSync } from '@aws-cdk/aws-service-spec';
+import { RESOURCE_FACTS_FILE, type ResourceFacts } from '../../lib/platform/resource-facts.ts';
+import type { Step } from './step.ts';
+
+type Spec = ReturnType<typeof loadAwsServiceSpecSync>;
+const resourcesOf = (spec: Spec) => spec.all('resource');
+type Resource = ReturnType<typeof resourcesOf>[number];
+type Properties = Resource['properties'];
+type Replacement = [path: string, when: ResourceFacts['replacement'][string]];
+
+/** `within` lists the type definitions on the way here, because some contain themselves. */
+function replacementsIn(spec: Spec, properties: Properties, prefix: string, within: string[]): Replacement[] {
+  return Object.entries(properties).flatMap(([name, property]): Replacement[] => {
+    let path = prefix + name;
+    if (property.causesReplacement === 'yes') return [[path, 'Always']];
+    const own: Replacement[] = property.causesReplacement === 'maybe' ? [[path, 'Conditionally']] : [];
+    let { type } = property;
+    for (; type.type === 'array' || type.type === 'map'; type = type.element) path += '/*';
+    if (type.type !== 'ref' || within.includes(type.reference.$ref) || within.length > 3) return own;
+    const nested = spec.get('typeDefinition', type.reference.$ref).properties;
+    return [...own, ...replacementsIn(spec, nested, `${path}/`, [...within, type.reference.$ref])];
+  });
+}
+
+function factsOf(spec: Spec, resource: Resource): ResourceFacts {
+  const additional = (resource.additionalReplacementProperties ?? []).map((path) => [path.join('/'), 'Always']);
+  const attributes = Object.entries(resource.attributes)
+    .filter(([, { type }]) => type.type !== 'ref')
+    .map(([name, { type }]) => [name, type.type === 'array' ? 'list' : 'string']);
+  const identifiers = resource.cfnRefIdentifier ?? resource.primaryIdentifier ?? [];
+  return {
+    replacement: Object.fromEntries([...replacementsIn(spec, resource.properties, '', []), ...additional]),
+    attributes: Object.fromEntries(attributes),
+    stateful: resource.isStateful ?? false,
+    identifier: identifiers.length === 1 ? identifiers[0] : undefined,
+    arnTemplate: resource.arnTemplate,
+  };
+}
+
+export const resourceFacts: Step = {
+  name: 'resource-facts',
+  output: RESOURCE_FACTS_FILE,
+  async run(): Promise<string[]> {
+    const spec = (await import('@aws-cdk/aws-service-spec')).loadAwsServiceSpecSync();
+    const entries = resourcesOf(spec).map((resource) => [resource.cloudFormationType, factsOf(spec, resource)]);
+    await mkdir(dirname(this.output), { recursive: true });
+    await writeFile(this.output, JSON.stringify(entries));
+    return [];
+  },
+};
