@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { Agent, IncomingHttpHeaders } from 'node:http';
 
 export interface HttpRequest {
   method: string;
@@ -9,6 +9,8 @@ export interface HttpRequest {
   timeoutMs?: number;
   /** A longer reply is an error. Default: 1 MiB. */
   maxReplyBytes?: number;
+  /** For a proxy. Default: a connection of its own. */
+  agent?: Agent;
 }
 
 export interface HttpReply {
@@ -27,7 +29,7 @@ export class HttpError extends Error {
  * It uses `node:https`, which costs a cold start far less than `fetch` does.
  */
 export function sendHttp(url: string, request: HttpRequest): Promise<HttpReply> {
-  const { method, signal, timeoutMs = 10_000, maxReplyBytes = 1024 * 1024 } = request;
+  const { method, signal, agent = false, timeoutMs = 10_000, maxReplyBytes = 1024 * 1024 } = request;
   return new Promise((resolve, reject) => {
     const target = URL.parse(url);
     if (target?.protocol !== 'https:' && target?.protocol !== 'http:') {
@@ -45,7 +47,7 @@ export function sendHttp(url: string, request: HttpRequest): Promise<HttpReply> 
       reject(new HttpError(`${method} to ${target.host} failed: ${why}`, { cause }));
     };
     // A frozen Lambda sandbox outlives its idle connections, so none is kept.
-    const outgoing = transport.request(target, { method, headers, signal, agent: false }, (incoming) => {
+    const outgoing = transport.request(target, { method, headers, signal, agent }, (incoming) => {
       const chunks: Buffer[] = [];
       let size = 0;
       incoming.on('error', fail);
