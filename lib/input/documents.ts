@@ -1,0 +1,115 @@
+import { displayName, readTextFile } from './file.ts';
+import type { Json, Path } from './json.ts';
+import { DocumentError, type Place, positionsIn } from './place.ts';
+import { normalizeText } from './text.ts';
+import { type Alteration, MAX_DEPTH, parseYaml, TOO_DEEP, type YamlDocument, type YamlOptions } from './yaml.ts';
+
+/** One JSON or YAML document, and the way back to its text. */
+export interface Document {
+  value: Json;
+  /** Where the value at `path` stands, or the nearest enclosing one. Hand it to `placed` with a message. */
+  locate(path: Path): Place;
+  /** What was read otherwise than it was typed: `1.10`, a leading zero, `yes`, a duplicate key. */
+  alterations(): Alteration[];
+}
+
+// YAML would take a comment in JSON, or a missing quote, for part of a key.
+const MEANT_AS_JSON = /^\s*(?:\[\s*)*\{\s*["/]/;
+
+/** Reads JSON, or YAML as CloudFormation does. Empty documents are left out. Throws `DocumentError`. */
+export function parseDocuments(source: string, options: YamlOptions = {}): Document[] {
+  const text = normalizeText(source);
+  const json = parseJson(text, options.file);
+  if (json !== undefined) return [jsonDocument(json, text, options.file)];
+  return parseYaml(text, options)
+    .filter(({ value }) => value !== null)
+    .map((parsed) => document(parsed.value, text, options.file, () => parsed));
+}
+
+/** As `parseDocuments`, for text that must hold exactly one. */
+export function parseDocument(text: string, options: YamlOptions = {}): Document {
+  const [first, second] = parseDocuments(text, options);
+  if (!first) throw new DocumentError({ file: options.file }, 'the document is empty');
+  if (second) throw new DocumentError(second.locate([]), 'a second document starts here, and only one is expected');
+  return first;
+}
+
+/** The one document in a file, or on standard input for `-`. */
+export async function readDocument(path: string): Promise<Document> {
+  return parseDocument(await readTextFile(path), { file: displayName(path) });
+}
+
+function parseJson(text: string, file: string | undefined): Json | undefined {
+  if (!/^\s*[[{]/.test(text)) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (!MEANT_AS_JSON.test(text) || /^---/m.test(text)) return undefined;
+    throw jsonError(text, file, (error as Error).message);
+  }
+}
+
+/** V8's message may quote the text, which may hold a secret, and then it gives no position. */
+function jsonError(text: string, file: string | undefined, message: string): DocumentError {
+  const stated = / in JSON at position (\d+)| at position (\d+)/.exec(message);
+  const reason = stated ? message.slice(0, stated.index) : message.replace(/, (?:\.\.\.)?".*/s, '');
+  const offset = stated ? Number(stated[1] ?? stated[2]) : unexpectedTokenAt(text);
+  return new DocumentError({ file, ...positionsIn(text)(offset) }, `not valid JSON: ${reason}`);
+}
+
+/** Bisects for the shortest beginning of `text` that already holds an unexpected token. */
+function unexpectedTokenAt(text: string): number {
+  let [good, bad] = [0, text.length + 1];
+  while (bad - good > 1) {
+    const middle = (good + bad) >> 1;
+    try {
+      JSON.parse(text.slice(0, middle));
+      good = middle;
+    } catch (error) {
+      if ((error as Error).message.startsWith('Unexpected token')) bad = middle;
+      else good = middle;
+    }
+  }
+  return good;
+}
+
+function jsonDocument(value: Json, text: string, file: string | undefined): Document {
+  if (isDeeperThan(MAX_DEPTH, value)) throw new DocumentError({ file }, TOO_DEEP);
+  let parsed: YamlDocument[] | undefined;
+  // JSON is YAML too, so the slower parser finds positions when someone asks for them.
+  return document(value, text, file, () => {
+    try {
+      parsed ??= parseYaml(text, { file });
+    } catch {
+      parsed = [];
+    }
+    return parsed[0];
+  });
+}
+
+function isDeeperThan(levels: number, value: Json): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((member) => isDeeperThan(levels - 1, member));
+}
+
+function document(
+  value: Json,
+  text: string,
+  file: string | undefined,
+  details: () => YamlDocument | undefined,
+): Document {
+  const positionAt = positionsIn(text);
+  return {
+    value,
+    alterations: () => details()?.alterations ?? [],
+    locate(path: Path): Place {
+      let outline = details()?.outline;
+      for (const step of path) {
+        const member = outline?.members?.get(step);
+        if (!member || member.offset < 0) break;
+        outline = member;
+      }
+      return { file, ...(outline && positionAt(outline.offset)), path };
+    },
+  };
+}

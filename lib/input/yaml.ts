@@ -1,0 +1,238 @@
+// js-yaml tokenizes. The values are built here, because its own builder knows neither positions nor
+// CloudFormation's dialect, and cannot tell what an alias will grow into.
+import {
+  type AliasEvent,
+  EVENT_ID,
+  type Event,
+  getScalarValue,
+  type MappingEvent,
+  parseEvents,
+  SCALAR_STYLE,
+  type ScalarEvent,
+  type SequenceEvent,
+  YAMLException,
+} from 'js-yaml';
+import { isObject, type Json, type JsonObject, type Path, setOwn } from './json.ts';
+import { DocumentError, type Place, positionsIn } from './place.ts';
+import { isAltered, plainScalar } from './yaml-scalar.ts';
+
+export const MAX_DEPTH = 2000;
+export const TOO_DEEP = `it is nested more than ${MAX_DEPTH} levels deep`;
+/** About how many characters all of a file's aliases may stand for. */
+const MAX_ALIASED_SIZE = 8_000_000;
+const NODE_SIZE = 8;
+
+/** Something that was read otherwise than it was typed. */
+export interface Alteration {
+  place: Place & { path: Path };
+  message: string;
+  /** The text of a scalar that became another value. */
+  typed?: string;
+}
+
+/** Where a node starts in the text, or its key if it has one, and the same for its members. */
+export interface Outline {
+  offset: number;
+  members?: Map<string | number, Outline>;
+}
+
+export interface YamlDocument {
+  value: Json;
+  outline: Outline;
+  alterations: Alteration[];
+}
+
+export interface YamlOptions {
+  file?: string;
+  /** Turns the node `!name value` into a value, or returns undefined for a tag that it does not know. */
+  tag?: (name: string, value: Json) => Json | undefined;
+}
+
+type NodeEvent = ScalarEvent | SequenceEvent | MappingEvent;
+
+interface Node {
+  value: Json;
+  outline: Outline;
+}
+
+interface Reader extends YamlOptions {
+  text: string;
+  events: Event[];
+  next: number;
+  path: (string | number)[];
+  anchors: Map<string, Node & { size: number }>;
+  /** Of what has been read, aliases written out. */
+  size: number;
+  aliasedSize: number;
+  alterations: Alteration[];
+  positionAt: ReturnType<typeof positionsIn>;
+}
+
+export function parseYaml(text: string, options: YamlOptions): YamlDocument[] {
+  const positionAt = positionsIn(text);
+  try {
+    const events = parseEvents(text, { maxDepth: MAX_DEPTH });
+    const counts = { next: 0, size: 0, aliasedSize: 0 };
+    const reader: Reader = {
+      ...options,
+      ...counts,
+      text,
+      events,
+      positionAt,
+      path: [],
+      anchors: new Map(),
+      alterations: [],
+    };
+    const documents: YamlDocument[] = [];
+    while (events[reader.next++]?.type === EVENT_ID.DOCUMENT) {
+      if (atEnd(reader)) continue;
+      documents.push({ ...readNode(reader), alterations: reader.alterations.splice(0) });
+      reader.anchors.clear();
+      reader.next++;
+    }
+    return documents;
+  } catch (error) {
+    if (error instanceof RangeError) throw new DocumentError({ file: options.file }, TOO_DEEP);
+    if (!(error instanceof YAMLException)) throw error;
+    const place = { file: options.file, ...(error.mark && positionAt(error.mark.position)) };
+    throw new DocumentError(place, explain(error.reason, text.split('\n')[(place.line ?? 0) - 1] ?? ''));
+  }
+}
+
+function explain(reason: string, line: string): string {
+  if (reason.includes('maxDepth')) return TOO_DEEP;
+  if (/!\w+\s+!\w+/.test(line)) return 'a YAML node cannot carry two tags: write the outer one in its long form';
+  return `not valid YAML: ${reason}`;
+}
+
+function atEnd(reader: Reader): boolean {
+  if (reader.events[reader.next]?.type !== EVENT_ID.POP) return false;
+  reader.next++;
+  return true;
+}
+
+function placeOf(reader: Reader, offset: number): Alteration['place'] {
+  return { file: reader.file, ...(offset >= 0 && reader.positionAt(offset)), path: [...reader.path] };
+}
+
+function refuse(reader: Reader, offset: number, reason: string): never {
+  throw new DocumentError(placeOf(reader, offset), reason);
+}
+
+function readNode(reader: Reader): Node {
+  const event = reader.events[reader.next++] as NodeEvent | AliasEvent;
+  if (event.type === EVENT_ID.ALIAS) return readAlias(reader, event);
+  const sizeBefore = reader.size;
+  reader.size += NODE_SIZE;
+  const tag = event.tagStart < 0 ? undefined : reader.text.slice(event.tagStart, event.tagEnd);
+  let node: Node;
+  if (event.type === EVENT_ID.SCALAR) node = readScalar(reader, event, tag);
+  else node = event.type === EVENT_ID.SEQUENCE ? readSequence(reader, event) : readMapping(reader, event);
+  if (tag !== undefined) node = applyTag(reader, tag, node, event.tagStart);
+  if (event.anchorStart >= 0) {
+    const name = reader.text.slice(event.anchorStart, event.anchorEnd);
+    reader.anchors.set(name, { ...node, size: reader.size - sizeBefore });
+  }
+  return node;
+}
+
+function readAlias(reader: Reader, { anchorStart, anchorEnd }: AliasEvent): Node {
+  const name = reader.text.slice(anchorStart, anchorEnd);
+  const target = reader.anchors.get(name);
+  if (!target)
+    refuse(reader, anchorStart, `the alias *${name} does not follow a finished anchor; quote it if it is text`);
+  reader.size += target.size;
+  reader.aliasedSize += target.size;
+  if (reader.aliasedSize > MAX_ALIASED_SIZE) {
+    refuse(reader, anchorStart, `the aliases stand for more than ${MAX_ALIASED_SIZE / 1e6} MB, which is too large`);
+  }
+  return { value: structuredClone(target.value), outline: { ...target.outline, offset: anchorStart - 1 } };
+}
+
+function readScalar(reader: Reader, event: ScalarEvent, tag: string | undefined): Node {
+  const typed = getScalarValue(reader.text, event);
+  const outline = { offset: startOf(event) };
+  reader.size += typed.length;
+  if (tag !== undefined || event.style !== SCALAR_STYLE.PLAIN) return { value: typed, outline };
+  const value = plainScalar(typed);
+  if (isAltered(typed, value)) {
+    const message = `${typed} is read as the ${typeof value} ${value}; quote it to keep it as typed`;
+    reader.alterations.push({ place: placeOf(reader, outline.offset), message, typed });
+  }
+  return { value, outline };
+}
+
+function startOf({ style, valueStart }: ScalarEvent): number {
+  return style === SCALAR_STYLE.SINGLE_QUOTED || style === SCALAR_STYLE.DOUBLE_QUOTED ? valueStart - 1 : valueStart;
+}
+
+function readSequence(reader: Reader, { start }: SequenceEvent): Node {
+  const value: Json[] = [];
+  const members: Outline['members'] = new Map();
+  while (!atEnd(reader)) {
+    reader.path.push(value.length);
+    const member = readNode(reader);
+    reader.path.pop();
+    members.set(value.length, member.outline);
+    value.push(member.value);
+  }
+  return { value, outline: { offset: start, members } };
+}
+
+function readMapping(reader: Reader, { start }: MappingEvent): Node {
+  const value: JsonObject = {};
+  const members: Outline['members'] = new Map();
+  while (!atEnd(reader)) {
+    const event = reader.events[reader.next++];
+    if (event?.type !== EVENT_ID.SCALAR) refuse(reader, start, 'a key must be text; quote a value that starts with {{');
+    // Keys are text as typed, so that an account id keeps its leading zero.
+    const key = getScalarValue(reader.text, event);
+    const offset = startOf(event);
+    const tag = event.tagStart < 0 ? '!!str' : reader.text.slice(event.tagStart, event.tagEnd);
+    if (tag !== '!!str') refuse(reader, event.tagStart, `a key cannot carry the tag ${tag}`);
+    reader.size += key.length;
+    reader.path.push(key);
+    if (members.has(key)) {
+      const message = 'duplicate key: the last value wins and the earlier one is lost';
+      reader.alterations.push({ place: placeOf(reader, offset), message });
+    }
+    const member = readNode(reader);
+    if (key === '<<' && event.style === SCALAR_STYLE.PLAIN) {
+      if (!mergeInto(value, member.value)) refuse(reader, offset, 'a merge key takes a mapping or a list of mappings');
+    } else {
+      setOwn(value, key, member.value);
+      members.set(key, { offset, members: member.outline.members });
+    }
+    reader.path.pop();
+  }
+  return { value, outline: { offset: start, members } };
+}
+
+function mergeInto(target: JsonObject, merged: Json): boolean {
+  const sources = Array.isArray(merged) ? merged : [merged];
+  if (!sources.every(isObject)) return false;
+  for (const [key, value] of sources.flatMap((source) => Object.entries(source))) {
+    if (!Object.hasOwn(target, key)) setOwn(target, key, value);
+  }
+  return true;
+}
+
+const SCALAR_TAGS: Record<string, string> = {
+  '!!int': 'number',
+  '!!float': 'number',
+  '!!bool': 'boolean',
+  '!!null': 'object',
+};
+
+function applyTag(reader: Reader, tag: string, node: Node, offset: number): Node {
+  if (['!', '!!str', '!!seq', '!!map'].includes(tag)) return node;
+  if (tag in SCALAR_TAGS) {
+    const value = plainScalar(String(node.value));
+    if (typeof value !== SCALAR_TAGS[tag]) refuse(reader, offset, `the value is not a valid ${tag}`);
+    return { ...node, value };
+  }
+  const value = tag.startsWith('!!') ? undefined : reader.tag?.(tag.slice(1), node.value);
+  if (value === undefined) refuse(reader, offset, `the YAML tag ${tag} is not supported`);
+  const keys = isObject(value) ? Object.keys(value) : [];
+  return { value, outline: { offset, members: new Map(keys.map((key) => [key, { ...node.outline, offset }])) } };
+}
