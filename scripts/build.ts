@@ -1,9 +1,10 @@
 import { functions } from './build/functions.ts';
 import { library } from './build/library.ts';
+import { reportSchemaFile } from './build/report-schema.ts';
 import { resourceFacts } from './build/resource-facts.ts';
 import { runStep, type Step } from './build/step.ts';
 
-const steps: Step[] = [library, resourceFacts, ...functions];
+const steps: Step[] = [library, resourceFacts, reportSchemaFile, ...functions];
 
 for (const step of steps) {
   try {

@@ -1,0 +1,166 @@
+import {
+  type Cause,
+  CHANGE_ACTIONS,
+  type DeploymentReport,
+  type DriftFinding,
+  type DriftReport,
+  type Report,
+  type StackSetReport,
+  type Unchecked,
+} from './types.ts';
+
+export interface Section {
+  heading: string;
+  /** Literal text, which may hold line feeds. Each renderer escapes it. */
+  entries: string[];
+}
+
+/** What a report says to a person, most important first. Every destination lays out the same outline. */
+export interface Outline {
+  title: string;
+  /** Status, duration, account and region. */
+  facts: string[];
+  sections: Section[];
+  link?: string;
+}
+
+type Body = Omit<Outline, 'link'>;
+
+export function outlineOf(report: Report): Outline {
+  const { title, facts, sections } = bodyOf(report);
+  const omitted = report.omitted ? [`${report.omitted} more entries did not fit into this report.`] : [];
+  return {
+    title,
+    facts: [...facts, report.account, report.region],
+    sections: [...sections, { heading: 'Left out', entries: omitted }].filter(({ entries }) => entries.length > 0),
+    link: report.link,
+  };
+}
+
+function bodyOf(report: Report): Body {
+  switch (report.kind) {
+    case 'deployment':
+      return deploymentBody(report);
+    case 'stack-set':
+      return stackSetBody(report);
+    case 'drift':
+      return driftBody(report);
+    case 'test':
+      return { title: `Stackhand test: the route ${report.route} works`, facts: [], sections: [] };
+  }
+}
+
+function deploymentBody(report: DeploymentReport): Body {
+  const { cause, rollbackCause, changes } = report;
+  const undone = report.status.includes('ROLLBACK') ? ' before the rollback' : '';
+  const changeSections = CHANGE_ACTIONS.map((action) => {
+    const entries = changes.filter((change) => change.action === action).map(resourceName);
+    return { heading: `${action.replace(/^./, (first) => first.toUpperCase())}${undone} (${entries.length})`, entries };
+  });
+  return {
+    title: `${report.stack}: ${deploymentVerdict(report)}`,
+    facts: operationFacts(report),
+    sections: [
+      { heading: 'Cause', entries: cause ? [describeCause(cause)] : [] },
+      { heading: 'Why the rollback failed', entries: rollbackCause ? [describeCause(rollbackCause)] : [] },
+      ...report.remedies.map(({ purpose, command }) => ({ heading: purpose, entries: [command] })),
+      { heading: 'Also failed', entries: report.otherFailures.map(describeCause) },
+      { heading: 'Warnings', entries: report.warnings },
+      ...changeSections,
+    ],
+  };
+}
+
+function deploymentVerdict(report: DeploymentReport): string {
+  const { operation, status, outcome } = report;
+  if (outcome !== 'failed' || operation === 'delete') return verdict(report);
+  const rolledBack = status.endsWith('ROLLBACK_COMPLETE');
+  if (operation === 'rollback') return rolledBack ? 'the failed deployment is now rolled back' : 'rollback failed';
+  const failed = report.cause?.kind === 'cancellation' ? `${operation} was cancelled` : `${operation} failed`;
+  if (status === 'DELETE_COMPLETE') return `${failed} and the stack was deleted`;
+  if (status.endsWith('ROLLBACK_FAILED')) return `${failed}, and the rollback failed`;
+  return rolledBack ? `${failed} and was rolled back` : failed;
+}
+
+function verdict({ operation, outcome, status, severity }: DeploymentReport | StackSetReport): string {
+  if (outcome === 'running') return `${operation} is in progress`;
+  if (outcome === 'unknown') return `${operation} ended in ${status}`;
+  return `${operation} ${outcome}${severity === 'warning' ? ' with warnings' : ''}`;
+}
+
+function describeCause(cause: Cause): string {
+  const { path, resourceType, hook, reason } = cause;
+  const subject = [path && resourceName({ path, resourceType }), hook && `hook ${hook}`].filter(Boolean).join(', ');
+  return subject ? `${subject}: ${reason}` : reason;
+}
+
+function resourceName({ path, resourceType }: { path: string; resourceType?: string }): string {
+  return resourceType ? `${path} (${resourceType})` : path;
+}
+
+function operationFacts({ status, durationSeconds }: DeploymentReport | StackSetReport): string[] {
+  return durationSeconds === undefined ? [status] : [status, duration(durationSeconds)];
+}
+
+function duration(seconds: number): string {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds} s`;
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+function stackSetBody(report: StackSetReport): Body {
+  const counts = Object.entries(report.instances).map(([status, count]) => `${count} ${status.toLowerCase()}`);
+  return {
+    title: `StackSet ${report.stack}: ${verdict(report)}`,
+    facts: [...operationFacts(report), ...counts],
+    sections: [
+      { heading: 'Cause', entries: report.reason ? [report.reason] : [] },
+      { heading: 'Warnings', entries: report.warnings },
+      {
+        heading: 'Failed instances',
+        entries: report.failedInstances.map(
+          ({ account, region, status, reason }) => `${account} ${region} ${status}${reason && `: ${reason}`}`,
+        ),
+      },
+    ],
+  };
+}
+
+const DRIFT_VERDICTS = {
+  drifted: 'drift found',
+  resolved: 'drift resolved',
+  unchecked: 'could not be fully checked for drift',
+  'in-sync': 'no drift',
+};
+
+const DRIFT_HEADINGS = { new: 'New drift', changed: 'Changed drift', resolved: 'Resolved', unchanged: 'Still drifted' };
+
+function driftBody(report: DriftReport): Body {
+  const place = ({ stack, instance, path, resourceType }: DriftFinding | Unchecked): string =>
+    [
+      (stack !== report.stack || !path) && stack,
+      instance && `in ${instance.account} ${instance.region}`,
+      path && resourceName({ path, resourceType }),
+    ]
+      .filter(Boolean)
+      .join(' ');
+  const describe = (finding: DriftFinding): string =>
+    [
+      `${place(finding)}: ${finding.change === 'resolved' ? 'was ' : ''}${finding.status}${finding.detail ? `: ${finding.detail}` : ''}`,
+      ...finding.differences.map(
+        ({ path, expected = '(absent)', actual = '(absent)' }) => `${path}: expected ${expected}, found ${actual}`,
+      ),
+    ].join('\n');
+  return {
+    title: `${report.stack ?? 'First drift sweep'}: ${DRIFT_VERDICTS[report.outcome]}`,
+    facts: report.stacksChecked === undefined ? [] : [`stacks checked: ${report.stacksChecked}`],
+    sections: [
+      ...Object.entries(DRIFT_HEADINGS).map(([change, heading]) => ({
+        heading,
+        entries: report.findings.filter((finding) => finding.change === change).map(describe),
+      })),
+      { heading: 'Warnings', entries: report.warnings },
+      { heading: 'Not checked', entries: report.unchecked.map((entry) => `${place(entry)}: ${entry.reason}`) },
+    ],
+  };
+}
