@@ -54,7 +54,9 @@ export function grantsParameters(grants: GrantsConfig = []): Record<string, stri
     Grants: JSON.stringify(grants.map(({ keys: _keys, ...enforced }) => enforced)),
     GrantedBuckets: union('buckets', (name) => name),
     // Secrets Manager ends every ARN with a hyphen and six random characters.
-    GrantedSecrets: union('secrets', (id) => (id.startsWith('arn:') ? id : `arn:*:secretsmanager:*:*:secret:${id}-??????`)),
+    GrantedSecrets: union('secrets', (id) =>
+      id.startsWith('arn:') ? id : `arn:*:secretsmanager:*:*:secret:${id}-??????`,
+    ),
     GrantedParameters: union('parameters', (name) => `arn:*:ssm:*:*:parameter/${name.replace(/^\//, '')}`),
     GrantedKeys: union('keys', (arn) => arn),
   };
