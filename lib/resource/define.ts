@@ -1,0 +1,65 @@
+import type { FromSchema, JSONSchema } from 'json-schema-to-ts';
+import { isObject } from '../input/json.ts';
+import { didYouMean } from '../input/suggest.ts';
+import { precompiledValidator } from './precompiled.ts';
+import type { Properties, ResourceDefinition } from './types.ts';
+
+const HOOKS = ['prepare', 'find', 'create', 'update', 'delete', 'ready', 'read'] as const;
+const SWITCHES = ['adopt', 'noEcho'] as const;
+const MEMBERS = ['type', 'schema', 'replaceOn', ...SWITCHES, ...HOOKS];
+const TYPE_NAME = /^(?:Custom::[\w@-]{1,60}|AWS::CloudFormation::CustomResource)$/;
+
+function* mistakesIn(definition: ResourceDefinition): Iterable<string> {
+  const { type, schema, replaceOn = [] } = definition;
+  for (const name of Object.keys(definition)) {
+    if (!MEMBERS.includes(name)) yield `${name} is not a hook or an option${didYouMean(name, MEMBERS)}`;
+  }
+  if (!TYPE_NAME.test(type)) yield 'type must be Custom:: and then up to 60 letters, digits, _, @ or -';
+  if (schema !== undefined && typeof schema !== 'boolean' && !isObject(schema)) yield 'schema must be a JSON Schema';
+  for (const name of HOOKS) {
+    const given = name === 'create' || definition[name] !== undefined;
+    if (given && typeof definition[name] !== 'function') yield `${name} must be a function`;
+  }
+  for (const name of SWITCHES) {
+    if (!['undefined', 'boolean', 'function'].includes(typeof definition[name])) {
+      yield `${name} must be true, false or a function`;
+    }
+  }
+  if (definition.adopt && !(definition.find && definition.update)) yield 'adopt needs the hooks find and update';
+  if (Array.isArray(replaceOn)) yield* unknownProperties(replaceOn, schema);
+  else if (typeof replaceOn !== 'function') yield 'replaceOn must be a list of property names, or a function';
+}
+
+function* unknownProperties(names: string[], schema: unknown): Iterable<string> {
+  if (!isObject(schema) || !isObject(schema.properties)) return;
+  const declaredElsewhere = ['$ref', 'allOf', 'anyOf', 'oneOf', 'if', 'patternProperties'].some((key) => key in schema);
+  if (declaredElsewhere || schema.additionalProperties) return;
+  const known = Object.keys(schema.properties);
+  for (const name of names) {
+    if (!known.includes(name)) yield `replaceOn names ${name}, which the schema lacks${didYouMean(name, known)}`;
+  }
+}
+
+/**
+ * Checks a custom resource type's definition and types its hooks from its schema.
+ *
+ * @example
+ * const greeting = defineResource({
+ *   type: 'Custom::Greeting',
+ *   schema: { type: 'object', properties: { Name: { type: 'string' } }, required: ['Name'] },
+ *   create: ({ props }) => ({ id: props.Name, data: { Text: `Hello, ${props.Name}` } }),
+ * });
+ */
+export function defineResource<
+  const Schema extends JSONSchema = { type: 'object' },
+  Props = FromSchema<Schema>,
+  // biome-ignore lint/suspicious/noExplicitAny: `state` is both given to `ready` and returned by it, which defeats inference
+  State = any,
+>(definition: { schema?: Schema } & ResourceDefinition<Props, State>): ResourceDefinition<Props, State> {
+  if (!isObject(definition)) throw new TypeError('defineResource takes an object with a type and a create hook');
+  const mistakes = [...mistakesIn(definition as ResourceDefinition<Properties>)];
+  if (mistakes.length > 0) throw new TypeError(`${definition.type ?? 'defineResource'}: ${mistakes.join('; ')}`);
+  // This is how `stackhand build` learns which schemas there are.
+  if (definition.schema !== undefined) precompiledValidator(JSON.stringify(definition.schema));
+  return definition;
+}
