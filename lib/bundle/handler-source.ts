@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
-import { dirname, join, sep } from 'node:path';
+import { dirname, extname, join } from 'node:path';
 import { packagePath } from '../platform/package-root.ts';
 
 const JAVASCRIPT = ['.js', '.mjs', '.cjs'];
@@ -16,7 +16,7 @@ export function handlerModule(handler: string): string {
  * A folder that runs as it is stays whole, with any data files in it.
  */
 export async function entryToBundle(path: string, handler: string): Promise<string | undefined> {
-  if (statSync(path).isFile()) return path;
+  if (statSync(path).isFile()) return [...JAVASCRIPT, ...TYPESCRIPT].includes(extname(path)) ? path : undefined;
   if (path.startsWith(packagePath('dist', 'functions'))) return undefined;
   const find = (extensions: string[]): string | undefined =>
     extensions.map((extension) => join(path, handlerModule(handler) + extension)).find(existsSync);
@@ -54,7 +54,7 @@ function isInstalledOutside(specifier: string, folder: string): boolean {
   if (!name || isBuiltin(specifier) || name.startsWith('@aws-sdk/')) return false;
   if (existsSync(join(folder, 'node_modules', name))) return false;
   if (name === 'stackhand') return true;
-  for (let above = folder; above.includes(sep) && above !== dirname(above); ) {
+  for (let above = folder; above !== dirname(above); ) {
     above = dirname(above);
     if (existsSync(join(above, 'node_modules', name))) return true;
   }

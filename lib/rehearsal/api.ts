@@ -16,8 +16,10 @@ export interface InstallOptions {
 }
 
 export interface RehearseOptions {
-  /** What to install of the platform at the start. Default: nothing. */
+  /** What to install of the platform at the start. Default: nothing yet, and then the parts that a template uses. */
   install?: boolean | InstallOptions;
+  /** The content of a `stackhand.yaml`, or its path, for every install that gives none. */
+  config?: string | Record<string, unknown>;
   /** Default: `us-east-1`. */
   region?: string;
   /** Default: `123456789012`. */

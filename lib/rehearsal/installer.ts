@@ -1,0 +1,45 @@
+import { basename, join } from 'node:path';
+import { checkConfig, partParameters, readConfig } from '../input/config/index.ts';
+import {
+  DEFAULT_NAMESPACE,
+  PARTS,
+  type Part,
+  partStackName,
+  partTemplateFile,
+  withNeededParts,
+} from '../platform/parts.ts';
+import type { InstallOptions } from './api.ts';
+import type { Deploy } from './stack-view.ts';
+
+/** What in a template's JSON shows that it uses a part. */
+const SIGNS: [Part, RegExp][] = [
+  ['core', /(stackhand|\})-(state-bucket|rescue|alarms)"/],
+  ['resources', /(stackhand|\})-resources"|"Custom::(S3Object|EmptyBucket|HttpResource)"/],
+  ['signals', /(stackhand|\})-waits"|"Custom::Wait(Handle|Condition)"/],
+  ['macro', /"(Transform|Name)":(\[[^\]]*)?"Stackhand"/],
+  ['events', /(stackhand|\})-(stack-events|reports)"/],
+];
+
+export function partsUsedBy(templateJson: string): Part[] {
+  return withNeededParts(SIGNS.filter(([, sign]) => sign.test(templateJson)).map(([part]) => part));
+}
+
+/** Deploys the platform's own templates, as `stackhand install` does in an account. */
+export async function installParts(deploy: Deploy, options: InstallOptions): Promise<Part[]> {
+  const config =
+    typeof options.config === 'string' ? await readConfig(options.config) : checkConfig(options.config ?? {});
+  const parts = withNeededParts(options.parts ?? PARTS);
+  for (const part of parts) {
+    const own = partTemplateFile(part);
+    const parameters = { ...partParameters(config, part), ...options.parameters?.[part] };
+    const stack = await deploy({
+      name: partStackName(part, parameters.Namespace ?? DEFAULT_NAMESPACE),
+      template: options.templates ? join(options.templates, basename(own)) : own,
+      parameters,
+    });
+    if (!/^(CREATE|UPDATE)_COMPLETE$/.test(stack.status)) {
+      throw new Error([`${stack.name} could not be installed (${stack.status})`, ...stack.failures].join('\n'));
+    }
+  }
+  return parts;
+}

@@ -1,0 +1,63 @@
+// Starts stack operations through the API, as a deployment tool would.
+
+import { createHash } from 'node:crypto';
+import type { DescribeStacksOutput, Parameter, Stack } from '@aws-sdk/client-cloudformation';
+import type { Template } from '../template/index.ts';
+import type { DeployOptions } from './api.ts';
+import { storeAsset } from './sources.ts';
+import type { World } from './world.ts';
+
+const MAX_TEMPLATE_BODY = 51_200;
+const CAPABILITIES = ['CAPABILITY_IAM', 'CAPABILITY_NAMED_IAM', 'CAPABILITY_AUTO_EXPAND'];
+
+export async function findStack({ engine }: World, nameOrId: string): Promise<Stack | undefined> {
+  try {
+    return (await engine.call<DescribeStacksOutput>('DescribeStacks', { StackName: nameOrId })).Stacks?.[0];
+  } catch (error) {
+    if (/does not exist/.test((error as Error).message)) return undefined;
+    throw error;
+  }
+}
+
+/** Creates the stack, or updates it if it exists, and resolves to its id. An update that changes nothing is no error. */
+export async function startDeployment(
+  world: World,
+  name: string,
+  template: Template,
+  { parameters = {}, request }: Pick<DeployOptions, 'parameters' | 'request'>,
+): Promise<string> {
+  const existing = await findStack(world, name);
+  const given = Object.entries(parameters).map(
+    ([key, value]): Parameter => ({ ParameterKey: key, ParameterValue: String(value) }),
+  );
+  const kept = (existing?.Parameters ?? [])
+    .filter(
+      ({ ParameterKey = '' }) =>
+        !Object.hasOwn(parameters, ParameterKey) && Object.hasOwn(template.Parameters ?? {}, ParameterKey),
+    )
+    .map(({ ParameterKey }): Parameter => ({ ParameterKey, UsePreviousValue: true }));
+  const input = {
+    StackName: name,
+    ...(await templateMember(world, template)),
+    Parameters: [...given, ...kept],
+    Capabilities: CAPABILITIES,
+    ...request,
+  };
+  try {
+    return (await world.engine.call<{ StackId: string }>(existing ? 'UpdateStack' : 'CreateStack', input)).StackId;
+  } catch (error) {
+    if (existing?.StackId && /No updates are to be performed/.test((error as Error).message)) return existing.StackId;
+    throw error;
+  }
+}
+
+export async function storeTemplate({ cloud }: World, template: Template): Promise<string> {
+  const body = Buffer.from(JSON.stringify(template));
+  return (await storeAsset(cloud, `${createHash('sha256').update(body).digest('hex')}.json`, body)).url;
+}
+
+async function templateMember(world: World, template: Template): Promise<object> {
+  const TemplateBody = JSON.stringify(template);
+  if (Buffer.byteLength(TemplateBody) <= MAX_TEMPLATE_BODY) return { TemplateBody };
+  return { TemplateURL: await storeTemplate(world, template) };
+}

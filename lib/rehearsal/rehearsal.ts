@@ -1,0 +1,162 @@
+import type { ListExportsOutput } from '@aws-sdk/client-cloudformation';
+import { InputError } from '../input/errors.ts';
+import { didYouMean } from '../input/suggest.ts';
+import type { Part } from '../platform/parts.ts';
+import type { DeployOptions, InstallOptions, Rehearsal, RehearsedStack, RehearseOptions } from './api.ts';
+import { startCloud } from './cloud/index.ts';
+import { createEngine } from './cloudformation/index.ts';
+import { installParts, partsUsedBy } from './installer.ts';
+import { startDeployment } from './operations.ts';
+import { SAM_TRANSFORM, samTransform } from './sam/index.ts';
+import { loadSource, type Packaged } from './sources.ts';
+import { type Deploy, viewStack } from './stack-view.ts';
+import type { World } from './world.ts';
+
+const DEFAULTS = {
+  region: 'us-east-1',
+  account: '123456789012',
+  port: 0,
+  concurrency: 10,
+  permissions: true,
+  seed: 1,
+  environment: {},
+};
+
+const CREDENTIALS = { accessKeyId: 'rehearsal', secretAccessKey: 'rehearsal' };
+
+function refuseUnknown(options: object, known: string[], callee: string): void {
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown) throw new InputError(`${callee} has no option ${unknown}${didYouMean(unknown, known)}`);
+}
+
+/** A rehearsal together with its insides, for the commands that are built on it. */
+export async function startRehearsal(options: RehearseOptions = {}): Promise<{ rehearsal: Rehearsal; world: World }> {
+  refuseUnknown(options, [...Object.keys(DEFAULTS), 'install', 'config'], 'rehearse()');
+  const { install, config, ...given } = options;
+  const settings = {
+    ...DEFAULTS,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  };
+  if (!/^\d{12}$/.test(settings.account))
+    throw new InputError(`the account must be 12 digits, not ${settings.account}`);
+  if (!/^[a-z]+(-[a-z]+)+-\d+$/.test(settings.region))
+    throw new InputError(`${settings.region} is not a region's name`);
+
+  const cloud = await startCloud(settings);
+  const world = { cloud, engine: createEngine(cloud, { transforms: { [SAM_TRANSFORM]: samTransform } }) };
+  const rehearsal = frontOf(world, { config, onDemand: install === undefined });
+  try {
+    if (install) await rehearsal.install(install === true ? {} : install);
+  } catch (error) {
+    await rehearsal.close();
+    throw error;
+  }
+  return { rehearsal, world };
+}
+
+function frontOf(
+  world: World,
+  { config, onDemand }: Pick<InstallOptions, 'config'> & { onDemand: boolean },
+): Rehearsal {
+  const { cloud, engine } = world;
+  const installed = new Set<Part>();
+  let installing = Promise.resolve();
+  let unnamed = 0;
+
+  /** Installs run one after another, so that stacks deployed side by side can each ask for the same part. */
+  function install(choose: () => InstallOptions): Promise<void> {
+    const done = installing.then(async () => {
+      const deployPart: Deploy = async (options) => deployAll(await loadSource(cloud, options), options);
+      for (const part of await installParts(deployPart, { config, ...choose() })) installed.add(part);
+    });
+    installing = done.catch(() => {});
+    return done;
+  }
+
+  async function deploy(options: DeployOptions): Promise<RehearsedStack> {
+    refuseUnknown(options, ['name', 'template', 'folder', 'parameters', 'request', 'wait'], 'deploy()');
+    const stacks = await loadSource(cloud, options);
+    const used = onDemand ? partsUsedBy(stacks.map(({ text }) => text).join('\n')) : [];
+    if (used.length > 0) await install(() => ({ parts: used.filter((part) => !installed.has(part)) }));
+    return deployAll(stacks, options);
+  }
+
+  /** Resolves to the last stack, or to the first of those before it that fails. */
+  async function deployAll([stack, ...later]: Packaged[], options: DeployOptions): Promise<RehearsedStack> {
+    if (!stack) throw new InputError('there is no stack to deploy');
+    const declared = ([key]: [string, unknown]): boolean => Object.hasOwn(stack.template.Parameters ?? {}, key);
+    const parameters = Object.fromEntries(Object.entries(options.parameters ?? {}).filter(declared));
+    const own = later.length > 0 ? { parameters } : options;
+    const id = await startDeployment(world, stack.name ?? `stack-${++unnamed}`, stack.template, own);
+    const view = await viewStack(world, id, deploy);
+    if (later.length === 0) return options.wait === false ? view : view.finished();
+    return (await view.finished()).failures.length > 0 ? view : deployAll(later, options);
+  }
+
+  const rehearsal: Rehearsal = {
+    endpoint: cloud.endpoint,
+    clientConfig: { endpoint: cloud.endpoint, region: cloud.region, credentials: { ...CREDENTIALS } },
+    environment: {
+      AWS_ENDPOINT_URL: cloud.endpoint,
+      AWS_REGION: cloud.region,
+      AWS_DEFAULT_REGION: cloud.region,
+      AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
+      AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
+      AWS_EC2_METADATA_DISABLED: 'true',
+    },
+
+    install: (options = {}) => install(() => options),
+    deploy,
+    stack: (nameOrId) => viewStack(world, nameOrId, deploy),
+    async exported(name) {
+      let NextToken: string | undefined;
+      do {
+        const page: ListExportsOutput = await engine.call('ListExports', { NextToken });
+        const value = page.Exports?.find(({ Name }) => Name === name)?.Value;
+        if (value !== undefined) return value;
+        NextToken = page.NextToken;
+      } while (NextToken);
+      throw new Error(`there is no export named ${name}`);
+    },
+
+    script: (target, script) => engine.script(target, script),
+    inject: (fault) => cloud.inject(fault),
+    setAlarm: (nameOrArn, state) => engine.setAlarm(nameOrArn, state),
+    async invoke(functionName, event) {
+      const result = await cloud.invoke({ target: functionName, payload: event });
+      if (!result.ok) throw new Error(`${functionName} failed with ${result.errorType}: ${result.errorMessage}`);
+      return result.payload;
+    },
+    runSchedules: (pattern) => cloud.runSchedules(pattern),
+
+    now: () => cloud.clock.now(),
+    advance: (seconds) => cloud.clock.advance(seconds * 1000),
+    settle: (seconds = 60) => cloud.clock.settle(seconds * 1000),
+
+    get exchanges() {
+      return engine.exchanges;
+    },
+    get calls() {
+      return cloud.calls;
+    },
+    get invocations() {
+      return cloud.invocations;
+    },
+    get logs() {
+      return cloud.logs;
+    },
+    get notices() {
+      return cloud.notices;
+    },
+    onEvent: (listener) => engine.onEvent(listener),
+    onNotice: (listener) => cloud.onNotice(listener),
+    onLog: (listener) => cloud.onLog(listener),
+
+    async close() {
+      engine.close();
+      await cloud.close();
+    },
+    [Symbol.asyncDispose]: () => rehearsal.close(),
+  };
+  return rehearsal;
+}

@@ -1,0 +1,77 @@
+import type { GetTemplateOutput, StackEvent } from '@aws-sdk/client-cloudformation';
+import { didYouMean } from '../input/suggest.ts';
+import type { DeployOptions, RehearsedStack } from './api.ts';
+import { failuresOf, isStacksOwn, latestOperation } from './history.ts';
+import { findStack } from './operations.ts';
+import type { World } from './world.ts';
+
+export type Deploy = (options: DeployOptions) => Promise<RehearsedStack>;
+
+export async function viewStack(world: World, nameOrId: string, deploy: Deploy): Promise<RehearsedStack> {
+  const { engine, cloud } = world;
+  let described = await findStack(world, nameOrId);
+  const { StackId: id, StackName: name } = described ?? {};
+  if (!id || !name) throw new Error(`there is no stack ${nameOrId}`);
+
+  const stack: RehearsedStack = {
+    id,
+    name,
+    get status() {
+      return stack.events.findLast(isStacksOwn)?.ResourceStatus ?? '';
+    },
+    get outputs() {
+      return Object.fromEntries((described?.Outputs ?? []).map((output) => [output.OutputKey, output.OutputValue]));
+    },
+    get events() {
+      return engine.events(id);
+    },
+    get failures() {
+      return failuresOf(latestOperation(stack.events));
+    },
+    get resources() {
+      return Object.fromEntries(engine.resources(id).map((resource) => [resource.logicalId, resource]));
+    },
+
+    resource(logicalId) {
+      const all = engine.resources(id);
+      const found = all.find((resource) => resource.logicalId === logicalId);
+      if (found) return found;
+      const guess = didYouMean(logicalId, Object.keys(stack.resources));
+      throw new Error([`${name} (${stack.status}) has no resource ${logicalId}${guess}`, ...stack.failures].join('\n'));
+    },
+
+    async update({ template, wait = true, ...options } = {}) {
+      const original = async (): Promise<string> =>
+        (await engine.call<GetTemplateOutput>('GetTemplate', { StackName: id, TemplateStage: 'Original' }))
+          .TemplateBody ?? '';
+      await deploy({ ...options, name, template: template ?? (await original()), wait: false });
+      return wait ? stack.finished() : stack;
+    },
+
+    async delete({ wait = true } = {}) {
+      await engine.call('DeleteStack', { StackName: id });
+      return wait ? stack.finished() : stack;
+    },
+
+    async finished() {
+      await cloud.clock.hurry(engine.idle(id));
+      described = await findStack(world, id);
+      return stack;
+    },
+
+    async reached(logicalId, status) {
+      const matches = (event: StackEvent): boolean =>
+        event.StackId === id && event.LogicalResourceId === logicalId && event.ResourceStatus === status;
+      const happened = (): boolean => latestOperation(stack.events).some(matches);
+      if (happened()) return stack;
+      const { promise, resolve } = Promise.withResolvers<void>();
+      const stop = engine.onEvent((event) => matches(event) && resolve());
+      await Promise.race([promise, engine.idle(id)]).finally(stop);
+      if (happened()) return stack;
+      throw new Error(
+        [`${name} ended as ${stack.status} before ${logicalId} was ${status}`, ...stack.failures].join('\n'),
+      );
+    },
+  };
+  return stack;
+}
