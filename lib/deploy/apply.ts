@@ -1,0 +1,72 @@
+import {
+  DeleteStackCommand,
+  SetStackPolicyCommand,
+  UpdateTerminationProtectionCommand,
+} from '@aws-sdk/client-cloudformation';
+import type { StackPolicy } from '../policy/stack-policy.ts';
+import { executeChangeSet } from './change-set.ts';
+import { followOperation, type Operation } from './operation.ts';
+import type { Plan } from './plan.ts';
+import type { Session } from './session.ts';
+import { findStack, outputsOf, stackPolicyOf } from './stacks.ts';
+
+export interface ApplyOptions {
+  disableRollback?: boolean;
+  policy?: StackPolicy;
+  /** Undefined leaves it as it is. */
+  terminationProtection?: boolean;
+}
+
+export interface Applied {
+  /** Absent when there was no change set to execute. */
+  operation?: Operation;
+  outputs: Record<string, string>;
+}
+
+export async function applyPlan(session: Session, plan: Plan, options: ApplyOptions = {}): Promise<Applied> {
+  const { stackId, changeSet } = plan;
+  // ExecuteChangeSet takes no policy, not even for one update, so the one that the plan was checked against goes first.
+  if (plan.operation !== 'create') await setPolicy(session, stackId, options.policy);
+  const operation = changeSet && (await executeChangeSet(session, changeSet, options.disableRollback));
+  if (operation?.succeeded === false) return { operation, outputs: {} };
+
+  if (plan.operation === 'create') await setPolicy(session, stackId, options.policy);
+  const stack = await findStack(session, stackId);
+  // Only now: protection would stand in the way of deleting a stack whose creation had failed.
+  const protect = options.terminationProtection;
+  if (protect !== undefined && protect !== Boolean(stack?.EnableTerminationProtection)) {
+    await setTerminationProtection(session, stackId, protect);
+  }
+  return { operation, outputs: outputsOf(stack) };
+}
+
+async function setPolicy(session: Session, stackId: string, policy: StackPolicy | undefined): Promise<void> {
+  const body = policy && JSON.stringify(policy);
+  if (!body || body === (await stackPolicyOf(session, stackId))) return;
+  await session.cloudFormation.send(new SetStackPolicyCommand({ StackName: stackId, StackPolicyBody: body }));
+  session.report({ kind: 'done', message: 'Stack policy set' });
+}
+
+export async function setTerminationProtection(session: Session, stackId: string, on: boolean): Promise<void> {
+  await session.cloudFormation.send(
+    new UpdateTerminationProtectionCommand({ StackName: stackId, EnableTerminationProtection: on }),
+  );
+  session.report({ kind: 'done', message: `Termination protection turned ${on ? 'on' : 'off'}` });
+}
+
+export function deleteStack(
+  session: Session,
+  stackId: string,
+  options: { roleArn?: string; retain?: string[] } = {},
+): Promise<Operation> {
+  return followOperation(session, stackId, (ClientRequestToken) =>
+    session.cloudFormation.send(
+      new DeleteStackCommand({
+        StackName: stackId,
+        RoleARN: options.roleArn,
+        RetainResources: options.retain,
+        ClientRequestToken,
+      }),
+    ),
+  );
+}

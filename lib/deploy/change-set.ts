@@ -1,0 +1,98 @@
+import { randomBytes } from 'node:crypto';
+import {
+  CreateChangeSetCommand,
+  type CreateChangeSetInput,
+  DeleteChangeSetCommand,
+  DeleteStackCommand,
+  DescribeChangeSetCommand,
+  type DescribeChangeSetOutput,
+  ExecuteChangeSetCommand,
+  ListChangeSetsCommand,
+} from '@aws-sdk/client-cloudformation';
+import { followOperation, type Operation } from './operation.ts';
+import { growingPause } from './pause.ts';
+import type { Session } from './session.ts';
+import { findStack } from './stacks.ts';
+import { validationFailures } from './validation-failures.ts';
+
+export type ChangeSet = DescribeChangeSetOutput & {
+  ChangeSetId: string;
+  ChangeSetName: string;
+  StackId: string;
+  StackName: string;
+};
+
+/** CloudFormation reports "nothing to do" as a failure, in one of two wordings. */
+export function isEmpty({ Status, StatusReason = '' }: ChangeSet): boolean {
+  return Status === 'FAILED' && /didn't contain changes|No updates are to be performed/.test(StatusReason);
+}
+
+/** Waits until the change set has been worked out, and reads every page of it. */
+export async function describeChangeSet(
+  { cloudFormation }: Session,
+  which: { ChangeSetName: string; StackName?: string },
+): Promise<ChangeSet> {
+  const describe = (NextToken?: string): Promise<DescribeChangeSetOutput> =>
+    cloudFormation.send(new DescribeChangeSetCommand({ ...which, NextToken }));
+  const pause = growingPause();
+  let page = await describe();
+  while (page.Status === 'CREATE_PENDING' || page.Status === 'CREATE_IN_PROGRESS') {
+    await pause();
+    page = await describe();
+  }
+  const Changes = [...(page.Changes ?? [])];
+  while (page.NextToken) {
+    page = await describe(page.NextToken);
+    Changes.push(...(page.Changes ?? []));
+  }
+  return { ...page, Changes } as ChangeSet;
+}
+
+/** Resolves to undefined when nothing would change. A change set that cannot be executed is not left behind. */
+export async function createChangeSet(
+  session: Session,
+  input: Omit<CreateChangeSetInput, 'ChangeSetName'>,
+): Promise<ChangeSet | undefined> {
+  const name = `stackhand-${new Date().toISOString().slice(0, 19).replace(/\D/g, '')}-${randomBytes(3).toString('hex')}`;
+  const { Id = name } = await session.cloudFormation.send(
+    new CreateChangeSetCommand({
+      Capabilities: ['CAPABILITY_IAM', 'CAPABILITY_NAMED_IAM', 'CAPABILITY_AUTO_EXPAND'],
+      ...input,
+      ChangeSetName: name,
+      ClientToken: name,
+    }),
+  );
+  const changeSet = await describeChangeSet(session, { ChangeSetName: Id, StackName: input.StackName });
+  if (changeSet.Status !== 'FAILED') return changeSet;
+
+  const reasons = isEmpty(changeSet) ? [] : [changeSet.StatusReason, ...(await validationFailures(session, changeSet))];
+  await discardChangeSet(session, changeSet);
+  if (reasons.length === 0) return undefined;
+  throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${reasons.join('\n  ')}`);
+}
+
+/** Deletes a change set, and the empty stack that it made, unless another plan is waiting there. */
+export async function discardChangeSet(session: Session, { ChangeSetId, StackId }: ChangeSet): Promise<void> {
+  const { cloudFormation } = session;
+  await cloudFormation.send(new DeleteChangeSetCommand({ ChangeSetName: ChangeSetId }));
+  if ((await findStack(session, StackId))?.StackStatus !== 'REVIEW_IN_PROGRESS') return;
+  const { Summaries = [] } = await cloudFormation.send(new ListChangeSetsCommand({ StackName: StackId }));
+  if (Summaries.some((other) => other.ChangeSetId !== ChangeSetId)) return;
+  await cloudFormation.send(new DeleteStackCommand({ StackName: StackId }));
+  const pause = growingPause();
+  while ((await findStack(session, StackId))?.StackStatus === 'DELETE_IN_PROGRESS') await pause();
+}
+
+export function executeChangeSet(
+  session: Session,
+  { ChangeSetId, StackId, OnStackFailure }: ChangeSet,
+  disableRollback = false,
+): Promise<Operation> {
+  // The SDK documents true as the default, so false is spelt out. A change set with OnStackFailure takes neither.
+  const DisableRollback = OnStackFailure && !disableRollback ? undefined : disableRollback;
+  return followOperation(session, StackId, (ClientRequestToken) =>
+    session.cloudFormation.send(
+      new ExecuteChangeSetCommand({ ChangeSetName: ChangeSetId, DisableRollback, ClientRequestToken }),
+    ),
+  );
+}

@@ -1,0 +1,138 @@
+import type { ResourceChange, ResourceChangeDetail } from '@aws-sdk/client-cloudformation';
+import { resourceFacts } from '../platform/resource-facts.ts';
+import { type PolicyChange, type StackPolicy, stackPolicyViolations } from '../policy/stack-policy.ts';
+import type { Template } from '../template/index.ts';
+
+/** What becomes of the physical resource that a stack lets go of. */
+export type Fate = 'deleted' | 'retained' | 'snapshot';
+
+export interface ChangeCause {
+  /** A property, or another part of the resource, such as `Metadata`. */
+  property: string;
+  replaces: 'always' | 'maybe' | 'never';
+  /** The parameter, resource or attribute that the new value comes from. */
+  from?: string;
+}
+
+export interface PlannedChange {
+  /** The logical ids from the root stack down, joined by `/`. */
+  path: string;
+  type: string;
+  action: 'add' | 'import' | 'modify' | 'may-replace' | 'replace' | 'remove' | 'unknown';
+  causes: ChangeCause[];
+  /** Present when the resource is removed or may be replaced. */
+  fate?: Fate;
+  losesData: boolean;
+}
+
+export interface Violation {
+  path: string;
+  action: PolicyChange['action'];
+  /** The denying statement, counted from 1. Absent when no statement allows the change. */
+  statement?: number;
+  /** False when CloudFormation learns only during the update whether it has to make the change. */
+  certain: boolean;
+}
+
+/** The stack that a change belongs to, with its templates before and after. */
+export interface ChangeContext {
+  prefix: string;
+  before?: Template;
+  after?: Template;
+}
+
+type Policy = 'DeletionPolicy' | 'UpdateReplacePolicy';
+
+export function actionOf({ Action, Replacement }: ResourceChange): PlannedChange['action'] {
+  switch (Action) {
+    case 'Add':
+      return 'add';
+    case 'Import':
+      return 'import';
+    case 'Remove':
+      return 'remove';
+    case 'Modify':
+    case 'SyncWithActual':
+      if (Replacement === 'True') return 'replace';
+      return Replacement === 'Conditional' ? 'may-replace' : 'modify';
+    default:
+      return 'unknown';
+  }
+}
+
+export function letsGo(action: PlannedChange['action']): boolean {
+  return action === 'remove' || action === 'replace' || action === 'may-replace';
+}
+
+export function plannedChange(change: ResourceChange, { prefix, before, after }: ChangeContext): PlannedChange {
+  const { LogicalResourceId: id = '', ResourceType: type = '', PolicyAction, Details = [] } = change;
+  const action = actionOf(change);
+  const planned = { path: prefix + id, type, action, causes: causesOf(Details) };
+  if (!letsGo(action)) return { ...planned, losesData: false };
+
+  const declared =
+    action === 'remove' ? policyOf(before, id, 'DeletionPolicy') : policyOf(after, id, 'UpdateReplacePolicy');
+  const fate = fateUnder(PolicyAction ?? declared);
+  return { ...planned, fate, losesData: fate === 'deleted' && resourceFacts(type)?.stateful === true };
+}
+
+function policyOf(template: Template | undefined, id: string, policy: Policy): unknown {
+  const resource = template?.Resources?.[id];
+  // Clusters, and database instances outside a cluster, are the only types whose default is not Delete.
+  const isDatabase =
+    resource?.Type === 'AWS::RDS::DBCluster' ||
+    (resource?.Type === 'AWS::RDS::DBInstance' && !resource.Properties?.DBClusterIdentifier);
+  return resource?.[policy] ?? (isDatabase && policy === 'DeletionPolicy' ? 'Snapshot' : 'Delete');
+}
+
+/** A policy that is computed could turn out to be Delete, and counts as that. */
+function fateUnder(policy: unknown): Fate {
+  if (typeof policy !== 'string') return 'deleted';
+  if (policy.includes('Retain')) return 'retained';
+  return policy.includes('Snapshot') ? 'snapshot' : 'deleted';
+}
+
+const REPLACES = { Always: 'always', Conditionally: 'maybe', Never: 'never' } as const;
+const IMPACT = ['always', 'maybe', 'never'];
+
+/** CloudFormation lists a property once as edited and again for each value that flows into it. These are merged. */
+function causesOf(details: ResourceChangeDetail[]): ChangeCause[] {
+  const named = details.filter(({ ChangeSource }) => ChangeSource !== 'Automatic');
+  const byProperty = Map.groupBy(named, ({ Target }) => Target?.Name ?? Target?.Attribute ?? 'Properties');
+  return [...byProperty]
+    .map(([property, group]): ChangeCause => {
+      const from = [...new Set(group.flatMap(({ CausingEntity }) => CausingEntity ?? []))].join(', ');
+      const impacts = group.map(({ Target }) => REPLACES[Target?.RequiresRecreation ?? 'Never']);
+      const replaces = impacts.reduce((a, b) => (IMPACT.indexOf(a) <= IMPACT.indexOf(b) ? a : b));
+      return { property, replaces, ...(from && { from }) };
+    })
+    .sort((a, b) => IMPACT.indexOf(a.replaces) - IMPACT.indexOf(b.replaces));
+}
+
+const POLICY_ACTIONS: Partial<Record<PlannedChange['action'], PolicyChange['action'][]>> = {
+  modify: ['Update:Modify'],
+  replace: ['Update:Replace'],
+  'may-replace': ['Update:Replace', 'Update:Modify'],
+  unknown: ['Update:Replace', 'Update:Modify'],
+  remove: ['Update:Delete'],
+};
+
+/** A violation is certain when the resource surely changes and every way of changing it is forbidden. */
+export function violationOf(
+  change: ResourceChange,
+  policy: StackPolicy | undefined,
+  prefix: string,
+): Violation | undefined {
+  const { LogicalResourceId: logicalId = '', ResourceType: type = '', Details = [] } = change;
+  const ways = (POLICY_ACTIONS[actionOf(change)] ?? []).map((action) => ({ logicalId, type, action }));
+  const refusals = stackPolicyViolations(policy, ways);
+  if (!refusals[0]) return undefined;
+  const surelyChanges =
+    change.Action !== 'Dynamic' &&
+    (Details.length === 0 ||
+      Details.some(
+        ({ Evaluation, ChangeSource }) => Evaluation !== 'Dynamic' || ChangeSource === 'DirectModification',
+      ));
+  const { action, statement } = refusals[0];
+  return { path: prefix + logicalId, action, statement, certain: surelyChanges && refusals.length === ways.length };
+}

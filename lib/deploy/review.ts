@@ -1,0 +1,131 @@
+import type { ResourceChange, Stack } from '@aws-sdk/client-cloudformation';
+import { parseStackPolicy, type StackPolicy } from '../policy/stack-policy.ts';
+import { type ChangeSet, describeChangeSet, isEmpty } from './change-set.ts';
+import { actionOf, letsGo, type PlannedChange, plannedChange, type Violation, violationOf } from './changes.ts';
+import type { Session } from './session.ts';
+import { NESTED_STACK, processedTemplate, resourcesOf, stackPolicyOf } from './stacks.ts';
+
+export interface Review {
+  changes: PlannedChange[];
+  violations: Violation[];
+  /** Nested stacks that change in ways that CloudFormation did not work out. */
+  unseen: string[];
+}
+
+export interface SettingChange {
+  /** Such as `parameter Env` or `tag team`. */
+  name: string;
+  before?: string;
+  after?: string;
+}
+
+/** Reads a change set and those of its nested stacks. `policy` stands in for the stack's own. */
+export async function reviewChangeSet(
+  session: Session,
+  changeSet: ChangeSet,
+  policy?: StackPolicy,
+  prefix = '',
+): Promise<Review> {
+  const { StackId, ChangeSetId } = changeSet;
+  const changes = (changeSet.Changes ?? []).flatMap(({ ResourceChange }) => ResourceChange ?? []);
+  const updates = changes.some(({ Action }) => Action !== 'Add');
+  const policyText = updates && !policy ? await stackPolicyOf(session, StackId) : undefined;
+  const inForce = policyText ? parseStackPolicy(policyText) : policy;
+  // A change set does not always say what becomes of the old resource.
+  const needsTemplates = changes.some((change) => letsGo(actionOf(change)) && !change.PolicyAction);
+  const context = {
+    prefix,
+    before: needsTemplates ? await processedTemplate(session, { StackName: StackId }) : undefined,
+    after: needsTemplates
+      ? await processedTemplate(session, { StackName: StackId, ChangeSetName: ChangeSetId })
+      : undefined,
+  };
+
+  const review: Review = { changes: [], violations: [], unseen: [] };
+  for (const change of changes) {
+    const planned = plannedChange(change, context);
+    const inner = change.ResourceType === NESTED_STACK ? await reviewNested(session, change, planned) : undefined;
+    // CloudFormation lists every nested stack in every change set, in case its template has changed.
+    if (
+      inner &&
+      planned.action === 'modify' &&
+      planned.causes.length + inner.changes.length + inner.unseen.length === 0
+    )
+      continue;
+    const violation = violationOf(change, inForce, prefix);
+    review.changes.push(planned, ...(inner?.changes ?? []));
+    review.violations.push(...(violation ? [violation] : []), ...(inner?.violations ?? []));
+    review.unseen.push(...(inner?.unseen ?? []));
+  }
+  return review;
+}
+
+async function reviewNested(
+  session: Session,
+  change: ResourceChange,
+  { path, action, fate }: PlannedChange,
+): Promise<Review> {
+  const nothing: Review = { changes: [], violations: [], unseen: [] };
+  if (action === 'remove') {
+    if (fate !== 'deleted' || !change.PhysicalResourceId) return nothing;
+    return { ...nothing, changes: await removalsOf(session, change.PhysicalResourceId, `${path}/`) };
+  }
+  const child = change.ChangeSetId
+    ? await describeChangeSet(session, { ChangeSetName: change.ChangeSetId })
+    : undefined;
+  if (child && isEmpty(child)) return nothing;
+  if (!child || child.Status === 'FAILED') return { ...nothing, unseen: [path] };
+  return reviewChangeSet(session, child, undefined, `${path}/`);
+}
+
+/** What deleting a stack does to each resource, through its nested stacks. */
+export async function removalsOf(session: Session, stackId: string, prefix = ''): Promise<PlannedChange[]> {
+  const resources = await resourcesOf(session, stackId);
+  if (resources.length === 0) return [];
+  const before = await processedTemplate(session, { StackName: stackId });
+  const removals: PlannedChange[] = [];
+  for (const { LogicalResourceId, PhysicalResourceId, ResourceType } of resources) {
+    const change: ResourceChange = { Action: 'Remove', LogicalResourceId, PhysicalResourceId, ResourceType };
+    const planned = plannedChange(change, { prefix, before });
+    removals.push(planned);
+    if (ResourceType === NESTED_STACK) removals.push(...(await reviewNested(session, change, planned)).changes);
+  }
+  return removals;
+}
+
+type Settings = Pick<Stack, 'Parameters' | 'Tags' | 'NotificationARNs' | 'RollbackConfiguration'>;
+
+/** CloudFormation gives asterisks for a NoEcho parameter, so its value is in neither side. */
+export function settingChanges(stack: Settings, changeSet: Settings): SettingChange[] {
+  const before = settingsOf(stack);
+  const after = settingsOf({
+    Parameters: changeSet.Parameters,
+    Tags: changeSet.Tags ?? stack.Tags,
+    NotificationARNs: changeSet.NotificationARNs ?? stack.NotificationARNs,
+    RollbackConfiguration: changeSet.RollbackConfiguration?.RollbackTriggers
+      ? changeSet.RollbackConfiguration
+      : stack.RollbackConfiguration,
+  });
+  return [...new Set([...after.keys(), ...before.keys()])]
+    .map((name) => ({ name, before: before.get(name), after: after.get(name) }))
+    .filter((setting) => setting.before !== setting.after);
+}
+
+function settingsOf({
+  Parameters = [],
+  Tags = [],
+  NotificationARNs = [],
+  RollbackConfiguration,
+}: Settings): Map<string, string | undefined> {
+  const names = (arns: (string | undefined)[] = []): string | undefined =>
+    arns
+      .map((arn) => arn?.split(':').at(-1))
+      .sort()
+      .join(', ') || undefined;
+  return new Map([
+    ...Parameters.map(({ ParameterKey, ParameterValue }) => [`parameter ${ParameterKey}`, ParameterValue] as const),
+    ...Tags.map(({ Key, Value }) => [`tag ${Key}`, Value] as const),
+    ['notification topics', names(NotificationARNs)],
+    ['rollback alarms', names(RollbackConfiguration?.RollbackTriggers?.map(({ Arn }) => Arn))],
+  ]);
+}

@@ -1,0 +1,94 @@
+import {
+  DescribeStacksCommand,
+  GetStackPolicyCommand,
+  GetTemplateCommand,
+  paginateListImports,
+  paginateListStackResources,
+  type Stack,
+  type StackResourceSummary,
+} from '@aws-sdk/client-cloudformation';
+import { InputError } from '../input/errors.ts';
+import { type Part, partStackName } from '../platform/parts.ts';
+import { parseTemplate, type Template } from '../template/index.ts';
+import type { Session } from './session.ts';
+
+export const NESTED_STACK = 'AWS::CloudFormation::Stack';
+
+export type FoundStack = Stack & { StackId: string; StackName: string };
+
+export function checkStackName(name: string): void {
+  if (/^[A-Za-z][A-Za-z0-9-]{0,127}$/.test(name) || name.startsWith('arn:')) return;
+  throw new InputError(
+    `${JSON.stringify(name)} is no stack name: write up to 128 letters, digits and hyphens, a letter first`,
+  );
+}
+
+// CloudFormation has one error code for nearly everything, so only the text tells its refusals apart.
+function refusedWith(error: unknown, text: RegExp): boolean {
+  return error instanceof Error && error.name === 'ValidationError' && text.test(error.message);
+}
+
+export async function findStack({ cloudFormation }: Session, name: string): Promise<FoundStack | undefined> {
+  try {
+    const { Stacks } = await cloudFormation.send(new DescribeStacksCommand({ StackName: name }));
+    const stack = Stacks?.[0];
+    return stack?.StackStatus === 'DELETE_COMPLETE' ? undefined : (stack as FoundStack | undefined);
+  } catch (error) {
+    if (refusedWith(error, /does not exist/)) return undefined;
+    throw error;
+  }
+}
+
+/** False for the empty shell that a first change set makes, too. */
+export function isDeployed(stack: FoundStack | undefined): stack is FoundStack {
+  return stack !== undefined && stack.StackStatus !== 'REVIEW_IN_PROGRESS';
+}
+
+export function outputsOf(stack: Stack | undefined): Record<string, string> {
+  return Object.fromEntries(
+    (stack?.Outputs ?? []).map(({ OutputKey = '', OutputValue = '' }) => [OutputKey, OutputValue]),
+  );
+}
+
+/** The value of the export `<namespace>-<name>`, if the part that makes it is installed. */
+export async function platformExport(session: Session, part: Part, name: string): Promise<string | undefined> {
+  const stack = await findStack(session, partStackName(part, session.namespace));
+  return stack?.Outputs?.find(({ ExportName }) => ExportName === `${session.namespace}-${name}`)?.OutputValue;
+}
+
+/** The names of the stacks that import any of this stack's exports. */
+export async function importersOf({ cloudFormation }: Session, stack: Stack): Promise<string[]> {
+  const importers = new Set<string>();
+  for (const { ExportName } of stack.Outputs ?? []) {
+    if (!ExportName) continue;
+    try {
+      for await (const page of paginateListImports({ client: cloudFormation }, { ExportName })) {
+        for (const name of page.Imports ?? []) importers.add(name);
+      }
+    } catch (error) {
+      if (!refusedWith(error, /is not imported/)) throw error;
+    }
+  }
+  return [...importers];
+}
+
+export async function resourcesOf({ cloudFormation }: Session, stackId: string): Promise<StackResourceSummary[]> {
+  const resources: StackResourceSummary[] = [];
+  for await (const page of paginateListStackResources({ client: cloudFormation }, { StackName: stackId })) {
+    resources.push(...(page.StackResourceSummaries ?? []));
+  }
+  return resources.filter(({ ResourceStatus }) => !/^DELETE_(COMPLETE|SKIPPED)$/.test(ResourceStatus ?? ''));
+}
+
+/** The template after its transforms: the deployed one, or the one that a change set would deploy. */
+export async function processedTemplate(
+  { cloudFormation }: Session,
+  of: { StackName: string; ChangeSetName?: string },
+): Promise<Template | undefined> {
+  const { TemplateBody } = await cloudFormation.send(new GetTemplateCommand({ ...of, TemplateStage: 'Processed' }));
+  return TemplateBody ? parseTemplate(TemplateBody) : undefined;
+}
+
+export async function stackPolicyOf({ cloudFormation }: Session, stackId: string): Promise<string | undefined> {
+  return (await cloudFormation.send(new GetStackPolicyCommand({ StackName: stackId }))).StackPolicyBody || undefined;
+}
