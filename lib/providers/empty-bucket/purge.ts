@@ -1,0 +1,71 @@
+import type { _Error as KeyError, ObjectIdentifier } from '@aws-sdk/client-s3';
+import { type S3, unlessMissing } from '../s3.ts';
+
+/** S3 takes about 3,500 deletions a second under one prefix, and a page holds 1,000. */
+const PAGES_AT_ONCE = 3;
+const PASSING_FAULTS = new Set(['InternalError', 'SlowDown', 'ServiceUnavailable']);
+
+export interface OwnedBucket {
+  Bucket: string;
+  ExpectedBucketOwner: string;
+}
+
+/** Removes a few pages of versions and delete markers, or else of unfinished uploads. */
+export async function purgeSome(
+  s3: S3,
+  bucket: OwnedBucket,
+  abortSignal: AbortSignal,
+): Promise<{ found: number; removed: number }> {
+  const pages = await listVersions(s3, bucket, abortSignal);
+  if (pages.length === 0) {
+    const aborted = await abortUploads(s3, bucket, abortSignal);
+    return { found: aborted, removed: aborted };
+  }
+  const replies = await Promise.all(
+    pages.map((Objects) =>
+      s3.client.send(new s3.DeleteObjectsCommand({ ...bucket, Delete: { Objects, Quiet: true } }), { abortSignal }),
+    ),
+  );
+  // DeleteObjects answers 200 even when it deleted nothing.
+  const errors = replies.flatMap((reply) => reply.Errors ?? []);
+  const lasting = errors.filter(({ Code = '' }) => !PASSING_FAULTS.has(Code));
+  if (lasting.length > 0) throw new Error(describeRefusal(bucket.Bucket, lasting));
+  const found = pages.flat().length;
+  return { found, removed: found - errors.length };
+}
+
+async function listVersions(s3: S3, bucket: OwnedBucket, abortSignal: AbortSignal): Promise<ObjectIdentifier[][]> {
+  const pages: ObjectIdentifier[][] = [];
+  let from = {};
+  for (let listed = 0; listed < PAGES_AT_ONCE || pages.length === 0; listed++) {
+    // XML cannot carry every character that a key may hold.
+    const command = new s3.ListObjectVersionsCommand({ ...bucket, ...from, EncodingType: 'url' });
+    const page = await s3.client.send(command, { abortSignal });
+    const decode = (key = ''): string =>
+      page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
+    const entries = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
+    if (entries.length > 0) pages.push(entries.map(({ Key, VersionId }) => ({ Key: decode(Key), VersionId })));
+    if (!page.IsTruncated) break;
+    from = { KeyMarker: decode(page.NextKeyMarker), VersionIdMarker: page.NextVersionIdMarker };
+  }
+  return pages;
+}
+
+async function abortUploads(s3: S3, bucket: OwnedBucket, abortSignal: AbortSignal): Promise<number> {
+  const command = new s3.ListMultipartUploadsCommand({ ...bucket, MaxUploads: 50 });
+  const { Uploads = [] } = await s3.client.send(command, { abortSignal });
+  await Promise.all(
+    Uploads.map(({ Key, UploadId }) =>
+      unlessMissing(s3.client.send(new s3.AbortMultipartUploadCommand({ ...bucket, Key, UploadId }), { abortSignal })),
+    ),
+  );
+  return Uploads.length;
+}
+
+function describeRefusal(bucket: string, errors: KeyError[]): string {
+  const [{ Key, Code, Message } = {}] = errors;
+  return (
+    `S3 refused to delete ${errors.length} of the versions in ${bucket}, such as ${Key} (${Code}: ${Message}). ` +
+    'Lift the Object Lock or the bucket policy that protects them, then delete the stack again'
+  );
+}

@@ -1,0 +1,110 @@
+// Whether CloudFormation is about to delete a bucket. A Delete alone does not say so: it also comes when the
+// resource is taken out of the template, renamed or rolled back, and the bucket stays.
+
+/** A resource's policies, with the default filled in. One that is not plain text is `unknown`. */
+export interface Policies {
+  deletion: string;
+  replacement: string;
+}
+
+/** What the template said of the bucket when the emptier was created. */
+export interface Memo extends Policies {
+  logicalId: string;
+  at: number;
+}
+
+export interface BucketEvent {
+  logicalId: string;
+  bucket: string;
+  status: string;
+}
+
+export interface StackFacts {
+  status: string;
+  /** The stack's buckets and their latest statuses. */
+  buckets: BucketEvent[];
+  /** By logical id, from the template that the stack has now. */
+  policies: Map<string, Policies>;
+  /** Gathered during the clean-up of an update only. */
+  update?: UpdateFacts;
+}
+
+export interface UpdateFacts {
+  startedAt: number;
+  /** When the operation before this one began. */
+  previousStartedAt: number;
+  /** The events of buckets in this operation. */
+  events: BucketEvent[];
+  /** Those in the operation before. */
+  previousEvents: BucketEvent[];
+  /** `PolicyAction` by bucket name, where the update came from a change set. */
+  policyActions: Map<string, string>;
+}
+
+/** The reason to leave the bucket alone, or undefined when it may be emptied. */
+export function reasonToKeep(bucket: string, memo: Memo | undefined, facts: StackFacts): string | undefined {
+  const { status, update } = facts;
+  const member = facts.buckets.find((resource) => resource.bucket === bucket);
+  const policies = member && facts.policies.get(member.logicalId);
+  const history = [...facts.buckets, ...(update?.events ?? []), ...(update?.previousEvents ?? [])];
+  if (history.some((event) => event.bucket === bucket && event.status === 'DELETE_SKIPPED')) {
+    return 'CloudFormation has retained it';
+  }
+
+  if (status === 'DELETE_IN_PROGRESS' || status === 'ROLLBACK_IN_PROGRESS') {
+    if (!member) return 'it is not a resource of this stack';
+    return objection('DeletionPolicy', policies?.deletion, status === 'ROLLBACK_IN_PROGRESS');
+  }
+  if (!update) return `the stack is ${status}, so it is not deleting the bucket`;
+
+  const rollingBack = status === 'UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS';
+  const action = rollingBack ? undefined : update.policyActions.get(bucket);
+  if (action === 'Delete') return undefined;
+  if (policies) return 'it stays in the stack';
+  if (action && action !== 'ReplaceAndDelete') return `the change set's policy for it is ${action}`;
+  return rollingBack ? afterRollback(bucket, memo, facts, update) : afterUpdate(bucket, memo, facts, update);
+}
+
+function afterUpdate(
+  bucket: string,
+  memo: Memo | undefined,
+  facts: StackFacts,
+  update: UpdateFacts,
+): string | undefined {
+  // The first event of a replacement still carries the old physical id.
+  const replaced = update.events.find((event) => event.bucket === bucket && event.status === 'UPDATE_IN_PROGRESS');
+  if (replaced) return objection('UpdateReplacePolicy', facts.policies.get(replaced.logicalId)?.replacement);
+  if (!memo) return 'it is not a resource of this stack';
+  if (facts.buckets.some(({ logicalId, bucket: name }) => logicalId === memo.logicalId && name !== bucket)) {
+    return 'it is no longer a resource of this stack';
+  }
+  // The policy of a removed resource is in the previous template, which no call returns. The memo stands in for
+  // it, unless another update came between: that may have changed the policy without a word to this resource.
+  if (memo.at < update.previousStartedAt) {
+    return 'it has left the template, and its last DeletionPolicy can be read only when the update is a change set';
+  }
+  return objection('DeletionPolicy', memo.deletion);
+}
+
+function afterRollback(
+  bucket: string,
+  memo: Memo | undefined,
+  facts: StackFacts,
+  update: UpdateFacts,
+): string | undefined {
+  if (!memo || memo.at < update.startedAt) return 'the update that is rolling back did not create it';
+  const own = update.events.filter(({ logicalId }) => logicalId === memo.logicalId);
+  const added = own.some((event) => event.bucket === bucket && event.status === 'CREATE_COMPLETE');
+  if (added) return objection('DeletionPolicy', memo.deletion, true);
+  const original = facts.buckets.find(({ logicalId }) => logicalId === memo.logicalId);
+  if (!original || !own.some((event) => event.bucket === bucket)) {
+    return 'the update that is rolling back did not create it';
+  }
+  // Which of the two policies governs a replacement that is rolled back is not documented.
+  return objection('DeletionPolicy', memo.deletion, true) ?? objection('UpdateReplacePolicy', memo.replacement);
+}
+
+function objection(name: string, policy = 'unknown', undoingCreation = false): string | undefined {
+  if (policy === 'Delete' || (undoingCreation && policy === 'RetainExceptOnCreate')) return undefined;
+  return policy === 'unknown' ? `its ${name} cannot be read as plain text` : `its ${name} is ${policy}`;
+}

@@ -1,0 +1,106 @@
+// Properties to requests and replies to values, by the template's JSONata.
+import type { Job } from './jsonata-worker.ts';
+import { type HttpProps, OPERATIONS, type Operation } from './schema.ts';
+
+const METHODS = { Find: 'GET', Create: 'POST', Read: 'GET', Update: 'PUT', Delete: 'DELETE' };
+const PLACEHOLDER = /\{([^{}]+)\}/g;
+
+export interface Draft {
+  method: string;
+  url: URL;
+  body?: unknown;
+}
+
+export interface Reply {
+  body: unknown;
+  headers: Record<string, unknown>;
+}
+
+async function evaluate(job: Job): Promise<unknown[]> {
+  if (job.expressions.length === 0) return [];
+  return (await import('./jsonata-worker.ts')).runJob(job);
+}
+
+/** A slip in Delete's path must show before there is anything to delete. */
+export async function checkSyntax(props: HttpProps): Promise<void> {
+  const ofReplies = { Id: props.Id, 'Find.Id': props.Find?.Id, 'Read.Input': props.Read?.Input };
+  const expressions = [
+    ...OPERATIONS.flatMap((operation) => requestExpressions(props, operation)),
+    ...attributeExpressions(props),
+    ...Object.entries(ofReplies).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  ];
+  await evaluate({ expressions, compileOnly: true });
+}
+
+export async function draftRequest(
+  props: HttpProps,
+  operation: Operation,
+  bindings: Record<string, unknown>,
+): Promise<Draft> {
+  const { Method = METHODS[operation], Path = '', Body } = props[operation] ?? {};
+  const values = await evaluate({ expressions: requestExpressions(props, operation), input: props.Input, bindings });
+  const path = Path.replace(PLACEHOLDER, (placeholder) => {
+    const value = values.shift();
+    // An empty or dotted segment would aim the request, a DELETE perhaps, at the collection above.
+    if (value === undefined || typeof value === 'object' || /^\.{0,2}$/.test(String(value))) {
+      throw new Error(`${operation}.Path: ${placeholder} must give a number or text other than "", "." and ".."`);
+    }
+    return encodeURIComponent(String(value));
+  });
+  const url = URL.parse(path.startsWith('/') ? props.Url.replace(/\/$/, '') + path : props.Url + path);
+  if (!url) throw new Error('Url is not a valid address');
+  const sendsInput = (operation === 'Create' || operation === 'Update') && Method !== 'GET';
+  const fallback = sendsInput ? props.Input : undefined;
+  return { method: Method, url, body: Body === undefined ? fallback : values[0] };
+}
+
+export async function pick(props: HttpProps, reply: Reply, place: string, source: string): Promise<unknown> {
+  return (await overReply(props, reply, [[place, source]]))[0];
+}
+
+/** Leaves out those for which the reply has no value. */
+export async function pickAttributes(props: HttpProps, reply: Reply): Promise<Record<string, unknown>> {
+  const values = await overReply(props, reply, attributeExpressions(props));
+  const pairs = Object.keys(props.Attributes ?? {}).map((name, index) => [name, values[index]]);
+  return Object.fromEntries(pairs.filter(([, value]) => value !== undefined && value !== null));
+}
+
+/**
+ * `declared` with the values that the API holds now, as text, which is how CloudFormation sent them.
+ * What the API adds is no drift, nor is what it never returns.
+ */
+export function overlay(declared: unknown, live: unknown): unknown {
+  if (live === undefined) return declared;
+  if (Array.isArray(live))
+    return live.map((item, at) => overlay(Array.isArray(declared) ? declared[at] : undefined, item));
+  if (!isRecord(live))
+    return typeof live === 'number' && declared !== '' && Number(declared) === live ? declared : String(live);
+  if (!isRecord(declared)) return live;
+  return Object.fromEntries(
+    Object.entries(declared).map(([key, value]) => [
+      key,
+      overlay(value, Object.hasOwn(live, key) ? live[key] : undefined),
+    ]),
+  );
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function overReply(props: HttpProps, { body, headers }: Reply, expressions: Job['expressions']): Promise<unknown[]> {
+  return evaluate({ expressions, input: body, bindings: { input: props.Input, headers } });
+}
+
+function requestExpressions(props: HttpProps, operation: Operation): Job['expressions'] {
+  const { Path = '', Body } = props[operation] ?? {};
+  const inPath: Job['expressions'] = [...Path.matchAll(PLACEHOLDER)].map(([, source = '']) => [
+    `${operation}.Path`,
+    source,
+  ]);
+  return Body === undefined ? inPath : [...inPath, [`${operation}.Body`, Body]];
+}
+
+function attributeExpressions(props: HttpProps): Job['expressions'] {
+  return Object.entries(props.Attributes ?? {}).map(([name, source]) => [`Attributes.${name}`, source]);
+}

@@ -1,0 +1,58 @@
+export interface Content {
+  Body?: string;
+  Json?: unknown;
+  Base64?: string;
+}
+
+/** A drift check downloads no more than this. No template can declare as much. */
+export const MAX_READ_BYTES = 2 * 1024 * 1024;
+
+export function encodeContent({ Body, Json, Base64 }: Content): { bytes: Buffer; type: string } {
+  const given = Object.entries({ Body, Json, Base64 }).filter(([, value]) => value !== undefined);
+  if (given.length !== 1) {
+    const names = given.map(([name]) => name).join(' and ') || 'none';
+    throw new Error(`give exactly one of Body, Json and Base64 (given: ${names})`);
+  }
+  if (Body !== undefined) return { bytes: Buffer.from(Body), type: 'text/plain; charset=utf-8' };
+  if (Base64 !== undefined) return { bytes: fromBase64(Base64), type: 'application/octet-stream' };
+  return { bytes: Buffer.from(jsonText(Json)), type: 'application/json' };
+}
+
+/** What an object holds, in the form in which the template declared it. */
+export function decodeContent(bytes: Buffer, declared: Content): Content {
+  if (bytes.equals(encodeContent(declared).bytes)) return declared;
+  if (declared.Body !== undefined) return { Body: bytes.toString() };
+  if (declared.Base64 !== undefined) return { Base64: bytes.toString('base64') };
+  if (typeof declared.Json === 'string') return { Json: bytes.toString() };
+  return { Json: parseJson(bytes.toString()) ?? bytes.toString() };
+}
+
+function fromBase64(text: string): Buffer {
+  const compact = text.replace(/\s/g, '');
+  const bytes = Buffer.from(compact, 'base64');
+  // Node skips what is not base64, which would store other bytes than were meant.
+  if (bytes.toString('base64').replace(/=+$/, '') !== compact.replace(/={1,2}$/, '')) {
+    throw new Error('Base64 is not valid base64: for text, use Body');
+  }
+  return bytes;
+}
+
+function jsonText(json: unknown): string {
+  if (typeof json !== 'string') return JSON.stringify(json, withSortedKeys);
+  if (parseJson(json) === undefined) throw new Error('Json is text that is not valid JSON: correct it, or use Body');
+  return json;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+// CloudFormation does not keep the order of keys, and the same properties must give the same bytes.
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

@@ -1,0 +1,84 @@
+// Every write and delete here first proves, by a mark in the object's metadata, that the object is the resource's own.
+import type { HeadObjectCommandOutput, PutObjectCommandInput } from '@aws-sdk/client-s3';
+import { connectS3, statusOf, unlessMissing } from '../s3.ts';
+
+export const OWNER_KEY = 'stackhand-owner';
+
+const MAX_CONTESTED_WRITES = 4;
+
+export interface Location {
+  Bucket: string;
+  Key: string;
+}
+
+export interface Claim {
+  owner: string;
+  signal: AbortSignal;
+}
+
+export interface Written {
+  ETag?: string;
+  VersionId?: string;
+}
+
+export async function head(
+  { Bucket, Key }: Location,
+  abortSignal: AbortSignal,
+): Promise<HeadObjectCommandOutput | undefined> {
+  const s3 = await connectS3();
+  try {
+    return await unlessMissing(s3.client.send(new s3.HeadObjectCommand({ Bucket, Key }), { abortSignal }));
+  } catch (cause) {
+    // The reply to a HEAD has no body, so the SDK's message is only "Unknown".
+    if (statusOf(cause) !== 403) throw cause;
+    throw new Error(`S3 denies access to ${Bucket}: check the bucket's policy and the grant's keys`, { cause });
+  }
+}
+
+/** Resolves to undefined, having written nothing, when the key holds someone else's object. */
+export async function putOwn(
+  object: PutObjectCommandInput & Location,
+  { owner, signal }: Claim,
+): Promise<Written | undefined> {
+  const s3 = await connectS3();
+  const marked = { ...object, Metadata: { ...object.Metadata, [OWNER_KEY]: owner } };
+  for (let attempt = 1; ; attempt++) {
+    const current = await head(object, signal);
+    if (current && current.Metadata?.[OWNER_KEY] !== owner) return undefined;
+    const unchanged = current ? { IfMatch: current.ETag } : { IfNoneMatch: '*' };
+    try {
+      return await s3.client.send(new s3.PutObjectCommand({ ...marked, ...unchanged }), { abortSignal: signal });
+    } catch (error) {
+      if (!lostRace(error) || attempt === MAX_CONTESTED_WRITES) throw error;
+    }
+  }
+}
+
+/** Deletes from the newest version down, as far as they are the owner's. Says what stopped it. */
+export async function deleteOwn(
+  location: Location,
+  claim: Claim,
+  hasTime: () => boolean,
+): Promise<'gone' | 'foreign' | 'more'> {
+  const s3 = await connectS3();
+  do {
+    const current = await head(location, claim.signal);
+    if (!current) return 'gone';
+    if (current.Metadata?.[OWNER_KEY] !== claim.owner) return 'foreign';
+    // A version id names fixed content, but for "null", which the next write takes over.
+    const { VersionId, ETag } = current;
+    const exactly = VersionId && VersionId !== 'null' ? { VersionId } : { VersionId, IfMatch: ETag };
+    const command = new s3.DeleteObjectCommand({ Bucket: location.Bucket, Key: location.Key, ...exactly });
+    await s3.client.send(command, { abortSignal: claim.signal }).catch((error) => {
+      if (!lostRace(error)) throw error;
+    });
+  } while (hasTime());
+  return 'more';
+}
+
+/** The object changed between the look and the write. The other writer may be this call's own retry. */
+function lostRace(error: unknown): boolean {
+  return (
+    error instanceof Error && ['PreconditionFailed', 'ConditionalRequestConflict', 'NoSuchKey'].includes(error.name)
+  );
+}

@@ -1,0 +1,22 @@
+// Loaded by `import()`. Naming the commands here keeps the rest of the SDK out of the bundle.
+import { S3Client } from '@aws-sdk/client-s3';
+
+export {
+  AbortMultipartUploadCommand,
+  DeleteObjectCommand,
+  DeleteObjectsCommand,
+  GetBucketTaggingCommand,
+  GetObjectCommand,
+  HeadObjectCommand,
+  ListMultipartUploadsCommand,
+  ListObjectVersionsCommand,
+  PutObjectCommand,
+} from '@aws-sdk/client-s3';
+
+export function createClient(): S3Client {
+  return new S3Client({
+    followRegionRedirects: true,
+    maxAttempts: 6,
+    requestHandler: { connectionTimeout: 5000, requestTimeout: 30_000, throwOnRequestTimeout: true },
+  });
+}

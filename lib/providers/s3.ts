@@ -1,0 +1,30 @@
+import type { S3Client } from '@aws-sdk/client-s3';
+
+export type S3 = typeof import('./s3-sdk.ts') & { client: S3Client };
+
+export const bucketSchema = {
+  description: "The bucket's name.",
+  type: 'string',
+  pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{2,254}$',
+} as const;
+
+let connection: Promise<S3> | undefined;
+
+export function connectS3(): Promise<S3> {
+  connection ??= import('./s3-sdk.ts').then((sdk) => ({ ...sdk, client: sdk.createClient() }));
+  return connection;
+}
+
+/** Resolves to undefined where S3 says that the bucket, or the thing asked for in it, does not exist. */
+export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (statusOf(error) === 404) return undefined;
+    throw error;
+  }
+}
+
+export function statusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
+}
