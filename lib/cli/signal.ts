@@ -1,0 +1,105 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { InputError } from '../input/errors.ts';
+import { credentialsFrom, handleUrl, type KeyFlags, type ProxyFlags, proxyAgents } from '../signal/client-settings.ts';
+import { sendSignal } from '../signal/send.ts';
+import { defaultSenderId } from '../signal/sender-id.ts';
+import type { Signal } from '../signal/signal.ts';
+import { type AwsOptions, clientConfig, integerBetween, withAwsOptions, withExamples } from './options.ts';
+import { print, safeLine, warn } from './terminal.ts';
+
+interface Options extends AwsOptions, KeyFlags, ProxyFlags {
+  success: boolean;
+  exitCode: number;
+  id?: string;
+  reason?: string;
+  data?: string;
+  stack?: string;
+  resource?: string;
+  url?: string;
+  json?: boolean;
+}
+
+/** Sends the signal, and resolves to what the receiver had to say. */
+type Sender = (signal: Signal) => Promise<string>;
+
+export function configure(command: Command): void {
+  command
+    .argument('[handle]', "a Custom::WaitHandle's Url or a native handle's, as it stands or in base64")
+    .option('-s, --success <true|false>', 'false signals FAILURE', trueOrFalse, true)
+    .option('-e, --exit-code <n>', 'anything but 0 signals FAILURE', integerBetween(-(2 ** 31), 2 ** 32), 0)
+    .option('-i, --id <id>', "the sender's UniqueId (default: the EC2 instance id, else the host name)")
+    .option('--http-proxy <url>', 'a proxy for plain HTTP')
+    .option('--https-proxy <url>', 'a proxy for HTTPS (default: HTTPS_PROXY)')
+    .option('--json', 'report as JSON')
+    .optionsGroup('For a handle:')
+    .option('-r, --reason <text>', 'why it failed')
+    .option('-d, --data <text>', "text for the wait condition's Data")
+    .optionsGroup('For a resource:')
+    .option('--stack <name>', "the stack's name or id")
+    .option('--resource <logical-id>', 'a resource with a CreationPolicy or WaitOnResourceSignals')
+    .option('-u, --url <url>', "CloudFormation's endpoint")
+    .option('--role <name>', "has no effect: an instance's role is found without its name")
+    .option('--access-key <id>', "an access key, in place of the SDK's usual credentials")
+    .option('--secret-key <key>', 'its secret key')
+    .option('-f, --credential-file <file>', 'a file with the lines AWSAccessKeyId=… and AWSSecretKey=…')
+    .action(run);
+  withExamples(withAwsOptions(command), [
+    'stackhand signal --exit-code $? "$URL"',
+    'stackhand signal --id smoke-tests --success false --reason "2 tests failed" "$URL"',
+    'stackhand signal --exit-code $? --stack shop --resource Fleet --region eu-west-1',
+  ]);
+}
+
+async function run(handle: string | undefined, options: Options): Promise<void> {
+  if ((handle === undefined) === (options.resource === undefined)) {
+    throw new InputError("give either a handle's URL, or --stack and --resource");
+  }
+  const send = handle === undefined ? await resourceSender(options) : handleSender(handleUrl(handle), options);
+  // cfn-signal fails on either flag, although its guide says that the exit code overrides.
+  const failed = options.exitCode !== 0 || !options.success;
+  const signal: Signal = {
+    id: options.id || (await defaultSenderId(process.env)),
+    status: failed ? 'FAILURE' : 'SUCCESS',
+    reason: options.reason || (failed ? 'Configuration failed.' : ''),
+    data: options.data ?? '',
+  };
+  const message = await send(signal);
+  if (options.json) print(JSON.stringify({ id: signal.id, status: signal.status, message }));
+  else print(safeLine(`Signalled ${signal.status} as ${signal.id}. ${message}`.trimEnd()));
+}
+
+function handleSender(url: string, options: Options): Sender {
+  const { httpAgent, httpsAgent } = proxyAgents(options, process.env);
+  return (signal) =>
+    sendSignal(url, signal, {
+      agent: url.startsWith('https:') ? httpsAgent : httpAgent,
+      onRetry: (problem) => warn(`${problem} (trying again)`),
+    });
+}
+
+async function resourceSender(options: Options): Promise<Sender> {
+  const { stack, resource, profile } = options;
+  if (!stack) throw new InputError('--resource needs --stack');
+  if (options.reason || options.data) warn('a signal to a resource carries no reason and no data; a handle takes both');
+  const { CloudFormationClient, SignalResourceCommand } = await import('@aws-sdk/client-cloudformation');
+  const usualRegion = (): Promise<string> => new CloudFormationClient({ profile }).config.region();
+  const stackRegion = /^arn:[^:]+:cloudformation:([^:]+):/.exec(stack)?.[1];
+  const client = new CloudFormationClient({
+    ...clientConfig(options),
+    // us-east-1 is cfn-signal's default.
+    region: options.region ?? stackRegion ?? (await usualRegion().catch(() => 'us-east-1')),
+    endpoint: options.url,
+    credentials: await credentialsFrom(options),
+    requestHandler: { ...proxyAgents(options, process.env), requestTimeout: 60_000, throwOnRequestTimeout: true },
+  });
+  return async ({ id, status }) => {
+    const input = { StackName: stack, LogicalResourceId: resource, UniqueId: id, Status: status };
+    await client.send(new SignalResourceCommand(input));
+    return '';
+  };
+}
+
+function trueOrFalse(text: string): boolean {
+  if (!/^(true|false)$/i.test(text)) throw new InvalidArgumentError('It must be true or false.');
+  return text.toLowerCase() === 'true';
+}

@@ -1,0 +1,2 @@
+export { waitCondition } from './wait-condition.ts';
+export { waitHandle } from './wait-handle.ts';

@@ -1,0 +1,41 @@
+import { createCipheriv, createDecipheriv, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+
+/** All that depends on the install's key, which is never in the state bucket. */
+export interface Keyring {
+  /** The secret part of a handle's URL. */
+  token(handleId: string): string;
+  isToken(handleId: string, token: string): boolean;
+  /** Encrypts text so that it opens only for the same handle. */
+  seal(handleId: string, text: string): string;
+  open(handleId: string, sealed: string): string;
+}
+
+const CIPHER = 'aes-256-gcm';
+const IV_BYTES = 12;
+const TAG_BYTES = 16;
+
+export function createKeyring(key: string): Keyring {
+  const derive = (purpose: string, handleId: string): Buffer =>
+    createHmac('sha256', key).update(`${purpose}:${handleId}`).digest();
+  // cfn-signal's HTTP library rewrites percent-escapes, so a token has only characters that need none.
+  const token = (handleId: string): string => derive('token', handleId).toString('base64url');
+
+  return {
+    token,
+    isToken(handleId: string, given: string): boolean {
+      const [expected, actual] = [Buffer.from(token(handleId)), Buffer.from(given)];
+      return expected.length === actual.length && timingSafeEqual(expected, actual);
+    },
+    seal(handleId: string, text: string): string {
+      const iv = randomBytes(IV_BYTES);
+      const cipher = createCipheriv(CIPHER, derive('seal', handleId), iv);
+      return Buffer.concat([iv, cipher.update(text), cipher.final(), cipher.getAuthTag()]).toString('base64');
+    },
+    open(handleId: string, sealed: string): string {
+      const bytes = Buffer.from(sealed, 'base64');
+      const decipher = createDecipheriv(CIPHER, derive('seal', handleId), bytes.subarray(0, IV_BYTES));
+      decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
+      return Buffer.concat([decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+    },
+  };
+}

@@ -1,0 +1,57 @@
+// Why a wait failed. A reason has to share 4096 bytes with the rest of the response, so long lists are cut.
+
+import { countsFor, type Goal } from './goal.ts';
+import type { Inbox } from './inbox.ts';
+import { type Signal, shorten } from './signal.ts';
+
+const LIST_BYTES = 600;
+const LISTED_REASON_LENGTH = 120;
+
+/** The wait is lost, as opposed to a fault that the next poll may not meet. */
+export class WaitFailure extends Error {
+  override name = 'WaitFailure';
+}
+
+export function failureReason({ needed, tolerated }: Goal, failures: Signal[]): string {
+  const [first] = failures;
+  if (first && tolerated === 0) return `${first.id} signalled FAILURE: ${first.reason || 'it gave no reason'}`;
+  return (
+    `${failures.length} of ${needed + tolerated} senders signalled FAILURE, and MinSuccessPercent tolerates ` +
+    `${tolerated}: ${list(failures.map(withReason))}`
+  );
+}
+
+/** `cause` opens the text, such as "Timed out after 600 s". */
+export function silenceReason(cause: string, goal: Goal, { signals, refused, lastRefusal }: Inbox): string {
+  const counted = signals.filter((signal) => countsFor(goal, signal));
+  const succeeded = counted.filter(({ status }) => status === 'SUCCESS');
+  const heard = new Set(signals.map(({ id }) => id));
+  const groups = {
+    Silent: [...(goal.expected ?? [])].filter((id) => !heard.has(id)),
+    Succeeded: succeeded.map(({ id }) => id),
+    Failed: counted.filter(({ status }) => status === 'FAILURE').map(withReason),
+    'Not in Expect': signals.filter((signal) => !countsFor(goal, signal)).map(({ id }) => id),
+  };
+  const unnamed = goal.expected ? 0 : goal.needed + goal.tolerated - counted.length;
+  return [
+    `${cause} with ${succeeded.length} of ${goal.needed} successes.`,
+    ...(unnamed > 0 ? [`Silent: ${unnamed} (list the senders in Expect to have them named).`] : []),
+    ...Object.entries(groups).flatMap(([label, items]) => (items.length > 0 ? `${label}: ${list(items)}.` : [])),
+    `Refused signals: ${refused}.`,
+    ...(lastRefusal ? [`Last refusal: ${lastRefusal.message}`] : []),
+  ].join(' ');
+}
+
+function withReason({ id, reason }: Signal): string {
+  return reason ? `${id} (${shorten(reason, LISTED_REASON_LENGTH)})` : id;
+}
+
+function list(items: string[]): string {
+  let bytes = 0;
+  const firstOmitted = items.findIndex((item, index) => {
+    bytes += Buffer.byteLength(JSON.stringify(item));
+    return index > 0 && bytes > LIST_BYTES;
+  });
+  if (firstOmitted < 0) return items.join(', ');
+  return `${items.slice(0, firstOmitted).join(', ')} and ${items.length - firstOmitted} more`;
+}

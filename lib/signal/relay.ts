@@ -1,0 +1,89 @@
+import { sendHttp } from '../aws/http.ts';
+import { messageOf } from '../aws/log.ts';
+import type { StateStore } from '../aws/state-store.ts';
+import { type Handle, markSatisfied, type RelayTarget, readHandle } from './handles.ts';
+import type { Keyring } from './keyring.ts';
+import { fromRecord, toRecord } from './records.ts';
+import { formatSignal, type Signal } from './signal.ts';
+
+/** SignalResource's own limit on a UniqueId. */
+export const MAX_RESOURCE_SIGNAL_ID = 64;
+
+const LONGEST_PAUSE_SECONDS = 30;
+const GIVE_UP_AFTER_MS = 24 * 3600 * 1000;
+
+export interface RelayServices {
+  store: StateStore;
+  keyring(): Promise<Keyring>;
+  now(): number;
+  signalResource(stackId: string, logicalId: string, signal: Signal): Promise<void>;
+  /** Has `retryRelay` called with the message after a pause. */
+  enqueue(message: string, delaySeconds: number): Promise<void>;
+}
+
+/** `late`: the target waits no more. `held`: it does not wait yet, and the signal is queued. */
+export interface Relayed {
+  outcome: 'delivered' | 'late' | 'held' | 'refused';
+  detail?: string;
+}
+
+interface Parcel {
+  handleId: string;
+  signal: Signal;
+  receivedAt: number;
+}
+
+/** Forwards a signal to the handle's RelayTo, if it has one. A passing fault is thrown. */
+export async function relay(services: RelayServices, handle: Handle, parcel: Parcel): Promise<Relayed | undefined> {
+  if (!handle.relay) return undefined;
+  const relayed = await forward(services, handle.relay, parcel);
+  if (relayed.outcome === 'delivered' && parcel.signal.status === 'SUCCESS' && !handle.satisfied) {
+    await markSatisfied(services.store, parcel.handleId);
+  }
+  if (relayed.outcome !== 'held') return relayed;
+
+  const age = services.now() - parcel.receivedAt;
+  if (age > GIVE_UP_AFTER_MS) return { ...relayed, outcome: 'late' };
+  const pause = Math.min(Math.max(Math.round(age / 4000), 1), LONGEST_PAUSE_SECONDS);
+  await services.enqueue(toRecord({ ...parcel, signal: { ...parcel.signal, reason: '', data: '' } }), pause);
+  return relayed;
+}
+
+/** Takes up a held signal again. Deleting the handle ends the attempts. */
+export async function retryRelay(services: RelayServices, message: string): Promise<Relayed | undefined> {
+  const parcel = fromRecord<Parcel>(message);
+  const handle = await readHandle(services.store, parcel.handleId);
+  return handle && relay(services, handle, parcel);
+}
+
+async function forward(services: RelayServices, target: RelayTarget, { handleId, signal }: Parcel): Promise<Relayed> {
+  if ('sealedUrl' in target) return toNativeHandle((await services.keyring()).open(handleId, target.sealedUrl), signal);
+  try {
+    await services.signalResource(target.stackId, target.logicalId, signal);
+    return { outcome: 'delivered' };
+  } catch (error) {
+    if (!(error instanceof Error) || error.name !== 'ValidationError') throw error;
+    return { outcome: meaningOf(error.message), detail: messageOf(error) };
+  }
+}
+
+async function toNativeHandle(url: string, signal: Signal): Promise<Relayed> {
+  const { status, body } = await sendHttp(url, {
+    method: 'PUT',
+    headers: { 'content-type': '' },
+    body: formatSignal(signal),
+  });
+  if (status < 300) return { outcome: 'delivered' };
+  const detail = `the native handle answered ${status}`;
+  // S3 reports an upload that stalled as a 400.
+  if (status >= 500 || [408, 409, 429].includes(status) || body.includes('RequestTimeout')) throw new Error(detail);
+  return { outcome: 'refused', detail: `${detail}; its URL lasts 24 hours from its creation` };
+}
+
+// SignalResource's refusals differ only in their text. One that is not known here is tried again until the
+// stack's operation ends, so new wording can cost calls but cannot lose a signal.
+function meaningOf(refusal: string): Relayed['outcome'] {
+  if (/^Stack \S+ is in \w+ state/.test(refusal)) return 'late';
+  if (/^Signal with ID .* already exists/.test(refusal)) return 'delivered';
+  return /is of type \S+ and cannot be signaled/.test(refusal) ? 'refused' : 'held';
+}

@@ -1,0 +1,50 @@
+import type { Agent } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HttpError, type HttpReply, sendHttp } from '../aws/http.ts';
+import { formatSignal, type Signal, shorten } from './signal.ts';
+
+const ATTEMPTS = 5;
+/** A throttled endpoint recovers as a fleet's burst passes, which takes longer than a fault does. */
+const THROTTLED_ATTEMPTS = 20;
+const LONGEST_PAUSE_MS = 15_000;
+const TIMEOUT_MS = 60_000;
+
+export interface SendOptions {
+  agent?: Agent;
+  pause?(ms: number): Promise<void>;
+  onRetry?(problem: string): void;
+}
+
+/** Signals a handle, ours or a native one, and resolves to the reply's message. No error quotes the URL. */
+export async function sendSignal(url: string, signal: Signal, options: SendOptions = {}): Promise<string> {
+  const { agent, pause = sleep, onRetry } = options;
+  // A native handle's signature may cover the content type, as an empty one.
+  const request = { method: 'PUT', headers: { 'content-type': '' }, body: formatSignal(signal) };
+  for (let attempt = 1; ; attempt++) {
+    const reply = await sendHttp(url, { ...request, agent, timeoutMs: TIMEOUT_MS }).catch((error: Error) => {
+      if (error instanceof HttpError) return error;
+      throw error;
+    });
+    if (!(reply instanceof Error) && reply.status < 300) return messageIn(reply);
+    const problem = reply instanceof Error ? reply.message : `the handle answered ${reply.status}: ${messageIn(reply)}`;
+    if (attempt >= attemptsFor(reply)) throw new Error(problem);
+    onRetry?.(problem);
+    await pause(Math.random() * Math.min((2 ** attempt - 1) * 1000, LONGEST_PAUSE_MS));
+  }
+}
+
+function attemptsFor(reply: HttpReply | Error): number {
+  if (reply instanceof Error) return ATTEMPTS;
+  if (reply.status === 429 || reply.status === 503) return THROTTLED_ATTEMPTS;
+  return reply.status >= 500 || reply.status === 404 || reply.status === 408 ? ATTEMPTS : 1;
+}
+
+// Only the message is taken: the rest of an S3 error can repeat the URL's signature and session token.
+function messageIn({ body }: HttpReply): string {
+  try {
+    const { message, Message } = JSON.parse(body);
+    return shorten(String(message ?? Message ?? ''), 500);
+  } catch {
+    return /<Message>([^<]{0,500})/.exec(body)?.[1] ?? '';
+  }
+}

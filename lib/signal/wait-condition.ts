@@ -1,0 +1,116 @@
+import { messageOf } from '../aws/log.ts';
+import type { StateStore } from '../aws/state-store.ts';
+import { defineResource, type ResourceDefinition } from '../index.ts';
+import { secondsOf } from './duration.ts';
+import { goalOf } from './goal.ts';
+import { isHandleId, physicalId } from './ids.ts';
+import { type Bookmarks, MAX_SENDERS } from './inbox.ts';
+import { pollWait } from './poll.ts';
+import { WaitFailure } from './reasons.ts';
+import { MAX_ID_LENGTH } from './signal.ts';
+
+export interface ConditionServices {
+  store: StateStore;
+  now(): number;
+}
+
+const LONGEST_TIMEOUT_SECONDS = 3600;
+/** The poll after a signal comes sooner, because it may have a whole fleet's pages to read. */
+const BUSY_POLL_SECONDS = 1;
+const QUIET_POLL_SECONDS = 2;
+/** With less than this left of ServiceTimeout, another poll might come too late to say who stayed silent. */
+const LAST_POLL_MS = 5000;
+
+const schema = {
+  type: 'object',
+  properties: {
+    Handle: { description: 'The Ref of a Custom::WaitHandle.', type: 'string' },
+    Timeout: { description: 'Seconds, or an ISO 8601 duration. One hour at most.', type: 'string' },
+    Count: {
+      description: 'How many senders to wait for. Default: 1.',
+      type: 'integer',
+      minimum: 0,
+      maximum: MAX_SENDERS,
+    },
+    Expect: {
+      description: 'The UniqueIds to wait for, in place of Count.',
+      type: 'array',
+      items: { type: 'string', minLength: 1, maxLength: MAX_ID_LENGTH },
+      maxItems: MAX_SENDERS,
+      uniqueItems: true,
+    },
+    MinSuccessPercent: {
+      description: 'The share of the senders that must succeed.',
+      type: 'number',
+      minimum: 0,
+      maximum: 100,
+      default: 100,
+    },
+    CollectData: { description: "Whether the senders' data becomes attributes.", type: 'boolean', default: true },
+  },
+  required: ['Handle', 'Timeout'],
+  additionalProperties: false,
+} as const;
+
+function check(props: { Handle: string; Timeout: string; Count?: number; Expect?: string[] }): void {
+  // The value is not quoted: the usual mistake is to pass a URL, which is a secret.
+  if (!isHandleId(props.Handle)) {
+    throw new Error('Handle must be the Ref of a Custom::WaitHandle, not its Url and not a native handle');
+  }
+  if (props.Count !== undefined && props.Expect) throw new Error('Give Count or Expect, not both');
+  if (secondsOf('Timeout', props.Timeout) > LONGEST_TIMEOUT_SECONDS) {
+    throw new Error(
+      `Timeout is ${props.Timeout}, but CloudFormation gives a custom resource one hour at most. To wait for up to ` +
+        '12 hours, use an AWS::CloudFormation::WaitCondition and set RelayTo on the Custom::WaitHandle',
+    );
+  }
+}
+
+export function waitCondition({ store, now }: ConditionServices): ResourceDefinition {
+  return defineResource({
+    type: 'Custom::WaitCondition',
+    schema,
+    async create({ props, request }) {
+      check(props);
+      return { id: physicalId('wait', request) };
+    },
+    async update({ props }) {
+      check(props);
+      return {};
+    },
+    async ready({ id, props, state, request, startedAt, timeLeftMs, log }) {
+      const { StackId, RequestId, LogicalResourceId } = request;
+      const goal = goalOf(props);
+      const timedOut = timeoutWords(secondsOf('Timeout', props.Timeout), now() - startedAt, timeLeftMs);
+      const wait = {
+        handleId: props.Handle,
+        goal,
+        collectData: props.CollectData,
+        envelope: { StackId, RequestId, LogicalResourceId, PhysicalResourceId: id },
+        timedOut,
+      };
+      try {
+        const poll = await pollWait(store, wait, now(), state as Bookmarks | undefined);
+        if ('attributes' in poll) return { done: true, data: poll.attributes };
+        return {
+          done: false,
+          status: `${poll.successes} of ${goal.needed} successes`,
+          state: poll.bookmarks,
+          retryInSeconds: poll.changed ? BUSY_POLL_SECONDS : QUIET_POLL_SECONDS,
+        };
+      } catch (error) {
+        if (error instanceof WaitFailure) throw error;
+        const status = `the signals could not be read: ${messageOf(error)}`;
+        if (timedOut) throw new Error(`${timedOut}, and ${status}`, { cause: error });
+        log.warn(status);
+        return { done: false, status, state, retryInSeconds: QUIET_POLL_SECONDS };
+      }
+    },
+  });
+}
+
+function timeoutWords(timeoutSeconds: number, waitedMs: number, timeLeftMs: number): string | undefined {
+  if (waitedMs >= timeoutSeconds * 1000) return `Timed out after ${timeoutSeconds} s`;
+  if (timeLeftMs < LAST_POLL_MS) return `Timed out after ${Math.round(waitedMs / 1000)} s, just before ServiceTimeout,`;
+  return undefined;
+}

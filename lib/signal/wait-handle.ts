@@ -1,0 +1,87 @@
+import type { StateStore } from '../aws/state-store.ts';
+import { isTrustedUrl } from '../aws/trusted-url.ts';
+import { defineResource, type ResourceDefinition } from '../index.ts';
+import { secondsOf } from './duration.ts';
+import { changeHandle, deleteHandle, type RelayTarget } from './handles.ts';
+import { isHandleId, physicalId } from './ids.ts';
+import type { Keyring } from './keyring.ts';
+
+export interface HandleServices {
+  store: StateStore;
+  keyring(): Promise<Keyring>;
+  now(): number;
+  /** The `signal` function's URL. */
+  endpoint: string;
+  trustedOrigins?: string;
+}
+
+const LONGEST_LIFE_SECONDS = 366 * 24 * 3600;
+
+const schema = {
+  type: 'object',
+  properties: {
+    Trigger: { description: 'Any value. A change issues a new handle, so that the wait runs again.' },
+    ExpiresIn: {
+      description: 'How long the URL works while no wait has passed on it: seconds, or an ISO 8601 duration.',
+      type: 'string',
+      default: 'PT24H',
+    },
+    RelayTo: {
+      description:
+        'Where to forward signals: the Ref of a native handle, or the logical id of a resource in this stack.',
+      type: 'string',
+      writeOnly: true,
+    },
+  },
+  additionalProperties: false,
+} as const;
+
+export function waitHandle({ store, keyring, now, endpoint, trustedOrigins }: HandleServices): ResourceDefinition {
+  async function relayTarget(id: string, relayTo: string, stackId: string): Promise<RelayTarget> {
+    if (/^[A-Za-z0-9]{1,255}$/.test(relayTo)) return { stackId, logicalId: relayTo };
+    if (isTrustedUrl(relayTo, trustedOrigins)) return { sealedUrl: (await keyring()).seal(id, relayTo) };
+    throw new Error(
+      'RelayTo must be the Ref of an AWS::CloudFormation::WaitConditionHandle, or the logical id (not the Ref) ' +
+        'of a resource in this stack that waits for signals',
+    );
+  }
+
+  async function save(
+    id: string,
+    { ExpiresIn, RelayTo }: { ExpiresIn: string; RelayTo?: string },
+    stackId: string,
+  ): Promise<{ Url: string }> {
+    const life = secondsOf('ExpiresIn', ExpiresIn);
+    if (life > LONGEST_LIFE_SECONDS) throw new Error('ExpiresIn must be a year at most');
+    const relay = RelayTo === undefined ? undefined : await relayTarget(id, RelayTo, stackId);
+    const token = (await keyring()).token(id);
+    await changeHandle(
+      store,
+      id,
+      ({ createdAt, satisfied } = { createdAt: now(), expiresAt: 0, satisfied: false }) => ({
+        createdAt,
+        expiresAt: createdAt + life * 1000,
+        satisfied,
+        relay,
+      }),
+    );
+    return { Url: new URL(`${id}/${token}`, endpoint).href };
+  }
+
+  return defineResource({
+    type: 'Custom::WaitHandle',
+    schema,
+    replaceOn: ['Trigger'],
+    noEcho: true,
+    async create({ props, request }) {
+      const id = physicalId('handle', request);
+      return { id, data: await save(id, props, request.StackId) };
+    },
+    async update({ id, props, request }) {
+      return { data: await save(id, props, request.StackId) };
+    },
+    async delete({ id }) {
+      if (isHandleId(id)) await deleteHandle(store, id);
+    },
+  });
+}
