@@ -1,0 +1,104 @@
+import { InputError } from '../../../input/errors.ts';
+import { matchesWildcard } from '../../../policy/wildcard.ts';
+import type { Fault, FaultHandle, ServiceCall } from '../../observations.ts';
+
+type Of<Kind extends Fault['kind']> = Extract<Fault, { kind: Kind }>;
+
+export interface Faults {
+  inject(fault: Fault): FaultHandle;
+  forCall(call: Omit<ServiceCall, 'status'>): Of<'throttle' | 'error'> | undefined;
+  /** Whether to kill a function now: as it starts, or around a call of `action`. */
+  kills(name: string, moment?: { when: 'before' | 'after'; action: string }): boolean;
+  /** One entry for each copy of a delivery to `target`: how long it is held back, in milliseconds. */
+  deliveryDelays(target: string): number[];
+}
+
+const REQUIRED_FIELD = new Map([
+  ['throttle', 'action'],
+  ['error', 'action'],
+  ['duplicate', 'target'],
+  ['reorder', 'target'],
+  ['kill', 'function'],
+]);
+
+function check(fault: Fault): void {
+  const field = REQUIRED_FIELD.get(fault.kind);
+  if (!field) {
+    const kinds = [...REQUIRED_FIELD.keys()].join(', ');
+    throw new InputError(`there is no fault of kind ${JSON.stringify(fault.kind)} (there are: ${kinds})`);
+  }
+  if (typeof Reflect.get(fault, field) !== 'string') {
+    throw new InputError(`a fault of kind ${fault.kind} needs "${field}", a name or a pattern such as "*"`);
+  }
+  const { rate = 1 } = fault;
+  if (!(rate >= 0 && rate <= 1)) throw new InputError(`a fault's rate is a share from 0 to 1, not ${rate}`);
+}
+
+/** Mulberry32. */
+function seededRandom(seed: number): () => number {
+  let state = seed;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(state ^ (state >>> 15), state | 1);
+    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+const fits = (pattern: string | undefined, text: string | undefined): boolean =>
+  pattern === undefined || (text !== undefined && matchesWildcard(pattern, text));
+
+export function createFaults(seed: number): Faults {
+  const random = seededRandom(seed);
+  const armed = new Set<{ fault: Fault; strikes: number }>();
+
+  function strike<Kind extends Fault['kind']>(
+    kinds: Kind[],
+    matches: (fault: Of<Kind>) => boolean,
+  ): Of<Kind> | undefined {
+    for (const entry of armed) {
+      const { kind, rate = 1, times = Number.POSITIVE_INFINITY } = entry.fault;
+      const fault = entry.fault as Of<Kind>;
+      if (kinds.includes(kind as Kind) && entry.strikes < times && matches(fault) && random() < rate) {
+        entry.strikes++;
+        return fault;
+      }
+    }
+    return undefined;
+  }
+
+  return {
+    inject(fault: Fault): FaultHandle {
+      check(fault);
+      const entry = { fault, strikes: 0 };
+      armed.add(entry);
+      return {
+        get strikes(): number {
+          return entry.strikes;
+        },
+        remove: () => void armed.delete(entry),
+      };
+    },
+
+    forCall: (call) =>
+      strike(
+        ['throttle', 'error'],
+        (fault) =>
+          fits(fault.action, call.action) && fits(fault.resource, call.resource) && fits(fault.function, call.function),
+      ),
+
+    kills(name, moment): boolean {
+      const isTheMoment = (fault: Of<'kill'>): boolean =>
+        moment ? fits(fault[moment.when] ?? '', moment.action) : !fault.before && !fault.after;
+      return strike(['kill'], (fault) => fits(fault.function, name) && isTheMoment(fault)) !== undefined;
+    },
+
+    deliveryDelays(target: string): number[] {
+      const aimed = (fault: Of<'duplicate' | 'reorder'>): boolean => fits(fault.target, target);
+      return Array.from({ length: strike(['duplicate'], aimed) ? 2 : 1 }, () => {
+        const reorder = strike(['reorder'], aimed);
+        return reorder ? Math.ceil(random() * (reorder.seconds ?? 2) * 1000) : 0;
+      });
+    },
+  };
+}

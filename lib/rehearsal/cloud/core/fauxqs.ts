@@ -1,0 +1,45 @@
+import { buffer } from 'node:stream/consumers';
+import type { Clock } from '../types.ts';
+
+export interface FauxqsRequest {
+  method: string;
+  url: string;
+  headers?: Record<string, string>;
+  body?: string | Buffer;
+}
+
+export interface FauxqsReply {
+  status: number;
+  headers: Record<string, string>;
+  body: Buffer;
+}
+
+export type Fauxqs = (request: FauxqsRequest) => Promise<FauxqsReply>;
+
+type App = ReturnType<typeof import('fauxqs').buildApp>;
+
+/** Calls fauxqs in-process, so that it has no port to get round the gateway by. It is loaded on first use. */
+export function connectFauxqs(clock: Clock, seed: number): Fauxqs {
+  let loading: Promise<{ app: App }> | undefined;
+
+  async function load(): Promise<{ app: App }> {
+    const { buildApp } = await import('fauxqs');
+    const app = buildApp({ logger: false, ordering: { seed } });
+    // Its own parser stops at 11 MiB, which a function's zip can exceed.
+    app.addContentTypeParser('application/octet-stream', (_request: unknown, stream: NodeJS.ReadableStream) =>
+      buffer(stream),
+    );
+    await app.ready();
+    return { app };
+  }
+
+  async function send({ method, url, headers, body }: FauxqsRequest): Promise<FauxqsReply> {
+    loading ??= load();
+    const { app } = await loading;
+    const reply = await app.inject({ method: method as 'GET', url, headers, payload: body });
+    const entries = Object.entries(reply.headers).map(([name, value]) => [name, String(value)]);
+    return { status: reply.statusCode, headers: Object.fromEntries(entries), body: reply.rawPayload };
+  }
+
+  return (request) => clock.busy(send(request));
+}

@@ -1,0 +1,36 @@
+import type { HttpAnswer } from '../types.ts';
+import { ServiceError, unsupported } from './errors.ts';
+import { entryOf, isRecord, tryJson } from './values.ts';
+import { jsonAnswer, refuseAsJson } from './wire.ts';
+import type { Api, Caller, Need } from './world.ts';
+
+export interface JsonOperation<Input> {
+  /** The IAM action without its prefix, where that is not the operation's name. */
+  action?: string;
+  /** What the call is authorised against. Default: `*`. */
+  on?(input: Input): Omit<Need, 'action'>[];
+  waits?: boolean;
+  run(input: Input, caller: Caller): unknown;
+}
+
+/** An API that names its operation in `X-Amz-Target`. `Input` has the members of all of its operations. */
+export function jsonApi<Input>(service: string, operations: Record<string, JsonOperation<Input>>): Api {
+  return ({ headers, body }) => {
+    const name = String(headers['x-amz-target'] ?? '').split('.')[1] ?? 'the Query protocol';
+    const operation = entryOf(operations, name);
+    if (!operation) throw unsupported(`${service}:${name}`);
+    const parsed = body.length > 0 ? tryJson(body.toString()) : {};
+    if (!isRecord(parsed)) throw new ServiceError(400, 'SerializationException', 'The body is not a JSON object');
+    const input = parsed as Input;
+    const action = `${service}:${operation.action ?? name}`;
+    const needs = (operation.on?.(input) ?? [{ resource: '*' }]).map((need) => ({ ...need, action }));
+    return {
+      action,
+      resource: needs[0]?.resource ?? '*',
+      needs,
+      waits: operation.waits,
+      run: async (caller): Promise<HttpAnswer> => jsonAnswer(await operation.run(input, caller)),
+      refuse: refuseAsJson,
+    };
+  };
+}

@@ -1,0 +1,81 @@
+import { STATUS_CODES } from 'node:http';
+import { messageOf } from '../../../aws/log.ts';
+import type { Fault } from '../../observations.ts';
+import { type Cause, NO_CAUSE } from '../core/causes.ts';
+import { codesFor, ServiceError, UNSUPPORTED } from '../core/errors.ts';
+import { ADMINISTRATOR, type Caller, type Principal, type ServiceOperation, type World } from '../core/world.ts';
+import { SANDBOX_HEADER } from '../lambda/runtime/messages.ts';
+import type { HttpAnswer, HttpCall } from '../types.ts';
+import { type Routes, route, signatureOf } from './routes.ts';
+
+/** The process of a function, known by its access key. */
+export interface Sender {
+  function: string;
+  principal: Principal;
+  cause: Cause;
+  kill(): void;
+}
+
+function errorFor(fault: Extract<Fault, { kind: 'throttle' | 'error' }>, action: string): ServiceError {
+  const { throttled, failed } = codesFor(action);
+  if (fault.kind === 'throttle') return new ServiceError(...throttled, 'Rate exceeded');
+  const { status = 500 } = fault;
+  const isWriteConflict = status === 409 && action.startsWith('s3:');
+  const usual = status === 500 ? failed : (STATUS_CODES[status] ?? failed).replaceAll(' ', '');
+  return new ServiceError(
+    status,
+    fault.code ?? (isWriteConflict ? 'ConditionalRequestConflict' : usual),
+    'Injected fault',
+  );
+}
+
+async function perform(
+  world: World,
+  operation: ServiceOperation,
+  caller: Caller,
+  sender?: Sender,
+): Promise<HttpAnswer> {
+  const { action, resource, needs = [{ action, resource }] } = operation;
+  const killIfAsked = (when: 'before' | 'after'): void => {
+    if (!sender || !world.faults.kills(sender.function, { when, action })) return;
+    sender.kill();
+    throw new ServiceError(499, 'ClientClosedRequest', 'The caller was killed');
+  };
+
+  killIfAsked('before');
+  const fault = world.faults.forCall({ action, resource, function: sender?.function });
+  if (fault && !(fault.kind === 'error' && fault.applied)) throw errorFor(fault, action);
+  for (const need of needs) world.access.require(caller.principal, need);
+  const answer = await operation.run(caller).finally(() => killIfAsked('after'));
+  if (fault) throw errorFor(fault, action);
+  return answer;
+}
+
+/** Takes a request through naming, faults, permissions and the service, and notes what became of it. */
+export async function dispatch(
+  world: World,
+  routes: Routes,
+  senders: ReadonlyMap<string, Sender>,
+  call: HttpCall,
+): Promise<HttpAnswer> {
+  const signature = signatureOf(call);
+  const signer = senders.get(signature?.accessKey ?? '');
+  const sender = senders.get(String(call.headers[SANDBOX_HEADER])) ?? signer;
+  const principal: Principal = signer?.principal ?? (signature ? ADMINISTRATOR : { kind: 'anonymous' });
+  const operation = route(routes, call);
+  const { action, resource } = operation;
+
+  const work = perform(world, operation, { principal, cause: sender?.cause ?? NO_CAUSE }, sender);
+  const answer = await (operation.waits ? work : world.clock.busy(work)).catch((error: unknown) => {
+    if (!(error instanceof ServiceError)) {
+      return operation.refuse(400, 'InvalidRequest', `The rehearsal could not serve ${action}: ${messageOf(error)}`);
+    }
+    if (error.name === UNSUPPORTED) {
+      const message = sender ? `${error.message}, which ${sender.function} called` : error.message;
+      world.journal.notice({ kind: 'unsupported', message });
+    }
+    return operation.refuse(error.status, error.name, error.message);
+  });
+  world.journal.calls.push({ action, resource, ...(sender && { function: sender.function }), status: answer.status });
+  return answer;
+}

@@ -1,0 +1,36 @@
+import { type PolicyDocument, type Statement, statementsOf } from '../../../policy/iam.ts';
+import { isConditionOperator } from '../../../policy/iam-conditions.ts';
+import { ServiceError } from '../core/errors.ts';
+import { asDocument, isRecord } from '../core/values.ts';
+
+type Kind = 'identity' | 'resource';
+
+function problemWith(statement: Statement, kind: Kind): string | undefined {
+  if (!isRecord(statement)) return 'is not an object';
+  const { Effect, Action, NotAction, Resource, NotResource, Principal, NotPrincipal, Condition = {} } = statement;
+  if (Effect !== 'Allow' && Effect !== 'Deny') return 'needs an Effect of Allow or Deny';
+  const actions = [Action ?? NotAction ?? []].flat();
+  if (actions.length === 0) return 'must contain actions';
+  if (actions.some((action) => typeof action !== 'string' || !/^\*$|:/.test(action))) {
+    return 'has an action without a service prefix, such as "s3:"';
+  }
+  const resources = [Resource ?? NotResource ?? []].flat();
+  if (resources.some((resource) => typeof resource !== 'string')) return 'has a resource that is not text';
+  if (kind === 'identity' && resources.length === 0) return 'must contain resources';
+  if (kind === 'identity' && Principal) return 'should not specify a principal';
+  if (kind === 'resource' && !Principal && !NotPrincipal) return 'must specify a principal';
+  const unknown = Object.keys(Condition).find((operator) => !isConditionOperator(operator));
+  return unknown && `has the unknown condition operator ${unknown}`;
+}
+
+/** Reads a policy, from its text too, and refuses one that AWS would. */
+export function toPolicy(value: unknown, kind: Kind, code = 'MalformedPolicyDocument'): PolicyDocument {
+  const document = asDocument(value) as PolicyDocument;
+  const statements = isRecord(document) ? statementsOf(document) : [];
+  if (statements.length === 0) throw new ServiceError(400, code, 'The policy must be JSON with at least one Statement');
+  for (const [index, statement] of statements.entries()) {
+    const problem = problemWith(statement, kind);
+    if (problem) throw new ServiceError(400, code, `Policy statement ${index + 1} ${problem}`);
+  }
+  return document;
+}
