@@ -1,0 +1,40 @@
+import { matchesWildcard } from '../../../policy/wildcard.ts';
+import type { Handler, Job, Script } from '../state/model.ts';
+import { pause } from '../state/time.ts';
+import type { ResourceScript } from '../types.ts';
+import { cancellation } from './reasons.ts';
+
+function scriptsFor({ world, stack, logicalId, type }: Job): Script[] {
+  const names = [logicalId, `${stack.name}/${logicalId}`, type];
+  return world.scripts.filter(({ target }) => names.some((name) => matchesWildcard(target, name)));
+}
+
+/** All the scripts that match a resource, the later over the earlier. */
+export function scriptOf(job: Job): ResourceScript {
+  return scriptsFor(job).reduce<ResourceScript>(
+    (merged, { script }) => ({ ...merged, ...script, attributes: { ...merged.attributes, ...script.attributes } }),
+    {},
+  );
+}
+
+async function play(job: Job, handler: Handler, step: 'Create' | 'Update' | 'Delete'): Promise<void> {
+  const { seconds } = scriptOf(job);
+  if (handler.standIn && seconds && !(await pause(job.world, seconds, job.signal))) throw new Error(cancellation(step));
+  for (const entry of scriptsFor(job).toReversed()) {
+    const { times = Number.POSITIVE_INFINITY, ...reasons } = entry.script.fail ?? {};
+    const reason = reasons[step.toLowerCase() as Lowercase<typeof step>];
+    if (reason === undefined || entry.failures >= times) continue;
+    entry.failures++;
+    throw new Error(reason);
+  }
+}
+
+/** Adds the delays and failures that a test has scripted. */
+export function scripted(handler: Handler): Handler {
+  return {
+    ...handler,
+    create: (job) => play(job, handler, 'Create').then(() => handler.create(job)),
+    update: (job, ...rest) => play(job, handler, 'Update').then(() => handler.update(job, ...rest)),
+    delete: (job, old) => play(job, handler, 'Delete').then(() => handler.delete(job, old)),
+  };
+}

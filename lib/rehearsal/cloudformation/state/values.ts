@@ -1,0 +1,54 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Properties } from './model.ts';
+
+export function isRecord(value: unknown): value is Properties {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The value if it is an object, else an empty one. */
+export function recordOf(value: unknown): Properties {
+  return isRecord(value) ? value : {};
+}
+
+/** An own member, so that `constructor` is a name like any other. */
+export function memberOf(value: unknown, key: string): unknown {
+  return typeof value === 'object' && value !== null && Object.hasOwn(value, key)
+    ? (value as Properties)[key]
+    : undefined;
+}
+
+export function mapScalars<T>(value: T, change: (scalar: unknown) => unknown): T {
+  if (Array.isArray(value)) return value.map((member) => mapScalars(member, change)) as T;
+  if (!isRecord(value)) return change(value) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapScalars(member, change)])) as T;
+}
+
+/** Numbers and booleans as strings, at any depth. */
+export function stringified<T>(value: T): T {
+  return mapScalars(value, (scalar) => (scalar === undefined || scalar === null ? scalar : String(scalar)));
+}
+
+/** Compares as CloudFormation does, to which `1` and `"1"` are the same. */
+export function same(a: unknown, b: unknown): boolean {
+  return isDeepStrictEqual(stringified(a), stringified(b));
+}
+
+export interface Difference {
+  path: string[];
+  before: unknown;
+  after: unknown;
+}
+
+/** The deepest places at which two values differ. */
+export function differences(before: unknown, after: unknown, path: string[] = []): Difference[] {
+  const alike = (isRecord(before) && isRecord(after)) || (Array.isArray(before) && Array.isArray(after));
+  if (!alike) return same(before, after) ? [] : [{ path, before, after }];
+  return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
+    differences(memberOf(before, key), memberOf(after, key), [...path, key]),
+  );
+}
+
+/** A value as the API shows one: text as it is, anything else as JSON. */
+export function shown(value: unknown): string {
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
