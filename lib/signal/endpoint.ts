@@ -1,14 +1,10 @@
 import type { LambdaFunctionURLEvent } from 'aws-lambda';
-import { type Log, messageOf } from '../aws/log.ts';
+import { messageOf } from '../aws/log.ts';
 import { type Handle, hasExpired, readHandle } from './handles.ts';
 import { isHandleId } from './ids.ts';
 import { countRefusal, MAX_SENDERS, readInbox, storeSignal } from './inbox.ts';
-import { MAX_RESOURCE_SIGNAL_ID, type RelayServices, relay } from './relay.ts';
+import { type EndpointServices, MAX_RESOURCE_SIGNAL_ID, relay } from './relay.ts';
 import { parseSignal, Refusal } from './signal.ts';
-
-export interface EndpointServices extends RelayServices {
-  log: Log;
-}
 
 export interface Answer {
   statusCode: number;

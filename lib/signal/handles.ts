@@ -1,8 +1,11 @@
 import { changeRecord, type StateStore } from '../aws/state-store.ts';
 import { fromRecord, keys, toRecord } from './records.ts';
 
-/** A native handle's presigned URL, sealed by the keyring, or a resource that waits for SignalResource. */
-export type RelayTarget = { sealedUrl: string } | { stackId: string; logicalId: string };
+/**
+ * A native handle's presigned URL, or a resource that waits for SignalResource. The keyring seals the stack's id
+ * too, because that id opens the stack's records in the ledger.
+ */
+export type RelayTarget = { sealedUrl: string } | { sealedStackId: string; logicalId: string };
 
 export interface Handle {
   /** In milliseconds since 1970, as all stored times are. */

@@ -1,5 +1,6 @@
+import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
 import { sendHttp } from '../aws/http.ts';
-import { messageOf } from '../aws/log.ts';
+import { type Log, messageOf } from '../aws/log.ts';
 import type { StateStore } from '../aws/state-store.ts';
 import { type Handle, markSatisfied, type RelayTarget, readHandle } from './handles.ts';
 import type { Keyring } from './keyring.ts';
@@ -12,12 +13,13 @@ export const MAX_RESOURCE_SIGNAL_ID = 64;
 const LONGEST_PAUSE_SECONDS = 30;
 const GIVE_UP_AFTER_MS = 24 * 3600 * 1000;
 
-export interface RelayServices {
+export interface EndpointServices {
   store: StateStore;
   keyring(): Promise<Keyring>;
   now(): number;
+  log: Log;
   signalResource(stackId: string, logicalId: string, signal: Signal): Promise<void>;
-  /** Has `retryRelay` called with the message after a pause. */
+  /** Has `retryHeldSignals` called with the message after a pause. */
   enqueue(message: string, delaySeconds: number): Promise<void>;
 }
 
@@ -34,7 +36,7 @@ interface Parcel {
 }
 
 /** Forwards a signal to the handle's RelayTo, if it has one. A passing fault is thrown. */
-export async function relay(services: RelayServices, handle: Handle, parcel: Parcel): Promise<Relayed | undefined> {
+export async function relay(services: EndpointServices, handle: Handle, parcel: Parcel): Promise<Relayed | undefined> {
   if (!handle.relay) return undefined;
   const relayed = await forward(services, handle.relay, parcel);
   if (relayed.outcome === 'delivered' && parcel.signal.status === 'SUCCESS' && !handle.satisfied) {
@@ -49,17 +51,34 @@ export async function relay(services: RelayServices, handle: Handle, parcel: Par
   return relayed;
 }
 
-/** Takes up a held signal again. Deleting the handle ends the attempts. */
-export async function retryRelay(services: RelayServices, message: string): Promise<Relayed | undefined> {
-  const parcel = fromRecord<Parcel>(message);
-  const handle = await readHandle(services.store, parcel.handleId);
-  return handle && relay(services, handle, parcel);
+/** Takes up held signals again. Deleting a handle ends the attempts. */
+export async function retryHeldSignals(services: EndpointServices, { Records }: SQSEvent): Promise<SQSBatchResponse> {
+  const { store, log } = services;
+  const batchItemFailures = [];
+  // One at a time, because CloudFormation throttles SignalResource.
+  for (const { messageId, body } of Records) {
+    try {
+      const parcel = fromRecord<Parcel>(body);
+      const handle = await readHandle(store, parcel.handleId);
+      const relayed = handle && (await relay(services, handle, parcel));
+      log.info('held signal', { handle: parcel.handleId, sender: parcel.signal.id, relayed });
+    } catch (error) {
+      log.error('held signal not forwarded', { messageId, error: messageOf(error) });
+      batchItemFailures.push({ itemIdentifier: messageId });
+    }
+  }
+  return { batchItemFailures };
 }
 
-async function forward(services: RelayServices, target: RelayTarget, { handleId, signal }: Parcel): Promise<Relayed> {
-  if ('sealedUrl' in target) return toNativeHandle((await services.keyring()).open(handleId, target.sealedUrl), signal);
+async function forward(
+  services: EndpointServices,
+  target: RelayTarget,
+  { handleId, signal }: Parcel,
+): Promise<Relayed> {
+  const keyring = await services.keyring();
+  if ('sealedUrl' in target) return toNativeHandle(keyring.open(handleId, target.sealedUrl), signal);
   try {
-    await services.signalResource(target.stackId, target.logicalId, signal);
+    await services.signalResource(keyring.open(handleId, target.sealedStackId), target.logicalId, signal);
     return { outcome: 'delivered' };
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'ValidationError') throw error;

@@ -78,10 +78,10 @@ export function waitCondition({ store, now }: ConditionServices): ResourceDefini
       check(props);
       return {};
     },
-    async ready({ id, props, state, request, startedAt, timeLeftMs, log }) {
+    async ready({ id, props, state, request, startedAt, deadline, log }) {
       const { StackId, RequestId, LogicalResourceId } = request;
       const goal = goalOf(props);
-      const timedOut = timeoutWords(secondsOf('Timeout', props.Timeout), now() - startedAt, timeLeftMs);
+      const timedOut = timeoutWords(secondsOf('Timeout', props.Timeout), now() - startedAt, deadline - now());
       const wait = {
         handleId: props.Handle,
         goal,

@@ -38,8 +38,9 @@ const schema = {
 
 export function waitHandle({ store, keyring, now, endpoint, trustedOrigins }: HandleServices): ResourceDefinition {
   async function relayTarget(id: string, relayTo: string, stackId: string): Promise<RelayTarget> {
-    if (/^[A-Za-z0-9]{1,255}$/.test(relayTo)) return { stackId, logicalId: relayTo };
-    if (isTrustedUrl(relayTo, trustedOrigins)) return { sealedUrl: (await keyring()).seal(id, relayTo) };
+    const { seal } = await keyring();
+    if (/^[A-Za-z0-9]{1,255}$/.test(relayTo)) return { sealedStackId: seal(id, stackId), logicalId: relayTo };
+    if (isTrustedUrl(relayTo, trustedOrigins)) return { sealedUrl: seal(id, relayTo) };
     throw new Error(
       'RelayTo must be the Ref of an AWS::CloudFormation::WaitConditionHandle, or the logical id (not the Ref) ' +
         'of a resource in this stack that waits for signals',

@@ -1,0 +1,23 @@
+import type { LambdaFunctionURLEvent, SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import { createLog } from '../lib/aws/log.ts';
+import { s3StateStore } from '../lib/aws/s3-state-store.ts';
+import { keyringInSecret } from '../lib/signal/aws/keyring.ts';
+import { type Answer, answerRequest } from '../lib/signal/endpoint.ts';
+import { type EndpointServices, retryHeldSignals } from '../lib/signal/relay.ts';
+
+const { STACKHAND_STATE_BUCKET = '', STACKHAND_SIGNAL_KEY = '', STACKHAND_RELAY_QUEUE_URL = '' } = process.env;
+
+const relayClients = () => import('../lib/signal/aws/relay.ts');
+
+const services: EndpointServices = {
+  store: s3StateStore(STACKHAND_STATE_BUCKET),
+  keyring: keyringInSecret(STACKHAND_SIGNAL_KEY),
+  now: () => Date.now(),
+  log: createLog(),
+  signalResource: async (...input) => (await relayClients()).signalResource(...input),
+  enqueue: async (...input) => (await relayClients()).enqueue(STACKHAND_RELAY_QUEUE_URL, ...input),
+};
+
+export function handler(event: LambdaFunctionURLEvent | SQSEvent): Promise<Answer | SQSBatchResponse> {
+  return 'Records' in event ? retryHeldSignals(services, event) : answerRequest(services, event);
+}

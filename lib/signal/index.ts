@@ -1,2 +1,0 @@
-export { waitCondition } from './wait-condition.ts';
-export { waitHandle } from './wait-handle.ts';
