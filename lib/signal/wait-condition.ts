@@ -1,13 +1,16 @@
+import type { FromSchema } from 'json-schema-to-ts';
 import { messageOf } from '../aws/log.ts';
 import type { StateStore } from '../aws/state-store.ts';
 import { defineResource, type ResourceDefinition } from '../index.ts';
 import { secondsOf } from './duration.ts';
 import { goalOf } from './goal.ts';
 import { isHandleId, physicalId } from './ids.ts';
-import { type Bookmarks, MAX_SENDERS } from './inbox.ts';
+import type { Bookmarks } from './inbox.ts';
 import { pollWait } from './poll.ts';
 import { WaitFailure } from './reasons.ts';
-import { MAX_ID_LENGTH } from './signal.ts';
+import { conditionSchema } from './schemas.ts';
+
+type Props = FromSchema<typeof conditionSchema>;
 
 export interface ConditionServices {
   store: StateStore;
@@ -21,38 +24,7 @@ const QUIET_POLL_SECONDS = 2;
 /** With less than this left of ServiceTimeout, another poll might come too late to say who stayed silent. */
 const LAST_POLL_MS = 5000;
 
-const schema = {
-  type: 'object',
-  properties: {
-    Handle: { description: 'The Ref of a Custom::WaitHandle.', type: 'string' },
-    Timeout: { description: 'Seconds, or an ISO 8601 duration. One hour at most.', type: 'string' },
-    Count: {
-      description: 'How many senders to wait for. Default: 1.',
-      type: 'integer',
-      minimum: 0,
-      maximum: MAX_SENDERS,
-    },
-    Expect: {
-      description: 'The UniqueIds to wait for, in place of Count.',
-      type: 'array',
-      items: { type: 'string', minLength: 1, maxLength: MAX_ID_LENGTH },
-      maxItems: MAX_SENDERS,
-      uniqueItems: true,
-    },
-    MinSuccessPercent: {
-      description: 'The share of the senders that must succeed.',
-      type: 'number',
-      minimum: 0,
-      maximum: 100,
-      default: 100,
-    },
-    CollectData: { description: "Whether the senders' data becomes attributes.", type: 'boolean', default: true },
-  },
-  required: ['Handle', 'Timeout'],
-  additionalProperties: false,
-} as const;
-
-function check(props: { Handle: string; Timeout: string; Count?: number; Expect?: string[] }): void {
+function check(props: Props): void {
   // The value is not quoted: the usual mistake is to pass a URL, which is a secret.
   if (!isHandleId(props.Handle)) {
     throw new Error('Handle must be the Ref of a Custom::WaitHandle, not its Url and not a native handle');
@@ -66,10 +38,10 @@ function check(props: { Handle: string; Timeout: string; Count?: number; Expect?
   }
 }
 
-export function waitCondition({ store, now }: ConditionServices): ResourceDefinition {
+export function waitCondition({ store, now }: ConditionServices): ResourceDefinition<Props> {
   return defineResource({
     type: 'Custom::WaitCondition',
-    schema,
+    schema: conditionSchema,
     async create({ props, request }) {
       check(props);
       return { id: physicalId('wait', request) };

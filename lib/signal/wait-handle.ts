@@ -1,3 +1,4 @@
+import type { FromSchema } from 'json-schema-to-ts';
 import type { StateStore } from '../aws/state-store.ts';
 import { isTrustedUrl } from '../aws/trusted-url.ts';
 import { defineResource, type ResourceDefinition } from '../index.ts';
@@ -5,6 +6,9 @@ import { secondsOf } from './duration.ts';
 import { changeHandle, deleteHandle, type RelayTarget } from './handles.ts';
 import { isHandleId, physicalId } from './ids.ts';
 import type { Keyring } from './keyring.ts';
+import { handleSchema } from './schemas.ts';
+
+type Props = FromSchema<typeof handleSchema>;
 
 export interface HandleServices {
   store: StateStore;
@@ -17,26 +21,13 @@ export interface HandleServices {
 
 const LONGEST_LIFE_SECONDS = 366 * 24 * 3600;
 
-const schema = {
-  type: 'object',
-  properties: {
-    Trigger: { description: 'Any value. A change issues a new handle, so that the wait runs again.' },
-    ExpiresIn: {
-      description: 'How long the URL works while no wait has passed on it: seconds, or an ISO 8601 duration.',
-      type: 'string',
-      default: 'PT24H',
-    },
-    RelayTo: {
-      description:
-        'Where to forward signals: the Ref of a native handle, or the logical id of a resource in this stack.',
-      type: 'string',
-      writeOnly: true,
-    },
-  },
-  additionalProperties: false,
-} as const;
-
-export function waitHandle({ store, keyring, now, endpoint, trustedOrigins }: HandleServices): ResourceDefinition {
+export function waitHandle({
+  store,
+  keyring,
+  now,
+  endpoint,
+  trustedOrigins,
+}: HandleServices): ResourceDefinition<Props> {
   async function relayTarget(id: string, relayTo: string, stackId: string): Promise<RelayTarget> {
     const { seal } = await keyring();
     if (/^[A-Za-z0-9]{1,255}$/.test(relayTo)) return { sealedStackId: seal(id, stackId), logicalId: relayTo };
@@ -47,11 +38,7 @@ export function waitHandle({ store, keyring, now, endpoint, trustedOrigins }: Ha
     );
   }
 
-  async function save(
-    id: string,
-    { ExpiresIn, RelayTo }: { ExpiresIn: string; RelayTo?: string },
-    stackId: string,
-  ): Promise<{ Url: string }> {
+  async function save(id: string, { ExpiresIn, RelayTo }: Props, stackId: string): Promise<{ Url: string }> {
     const life = secondsOf('ExpiresIn', ExpiresIn);
     if (life > LONGEST_LIFE_SECONDS) throw new Error('ExpiresIn must be a year at most');
     const relay = RelayTo === undefined ? undefined : await relayTarget(id, RelayTo, stackId);
@@ -71,7 +58,7 @@ export function waitHandle({ store, keyring, now, endpoint, trustedOrigins }: Ha
 
   return defineResource({
     type: 'Custom::WaitHandle',
-    schema,
+    schema: handleSchema,
     replaceOn: ['Trigger'],
     noEcho: true,
     async create({ props, request }) {
