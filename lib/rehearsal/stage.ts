@@ -29,9 +29,12 @@ export interface NamedTemplate {
 export interface Stage {
   rehearsal: Rehearsal;
   world: World;
-  parts: Part[];
+  /** The parts of the platform that are installed. */
+  parts: ReadonlySet<Part>;
   /** In the order of their deployment. */
   stacks: NamedTemplate[];
+  /** Packages another version of the template, and installs what that uses. */
+  load(path: string): Promise<NamedTemplate[]>;
   /** Starts to create or update a stack, with those of the parameters that it declares. */
   start(stack: NamedTemplate, parameters?: Record<string, string>): Promise<RehearsedStack>;
 }
@@ -40,18 +43,23 @@ export interface Stage {
 export async function onStage<T>(setting: Setting, play: (stage: Stage) => Promise<T>): Promise<T> {
   const { rehearsal, world } = await startRehearsal(setting.options);
   try {
-    const loaded = await loadSource(world.cloud, { template: setting.template, name: setting.stackName });
-    const stacks = loaded.map(({ name = nameAfter(setting.template), template }) => ({ name, template }));
+    const parts = new Set<Part>();
+    const load: Stage['load'] = async (path) => {
+      const loaded = await loadSource(world.cloud, { template: path, name: setting.stackName });
+      const missing = partsUsedBy(loaded.map(({ text }) => text).join('\n')).filter((part) => !parts.has(part));
+      await rehearsal.install({ parts: missing });
+      for (const part of missing) parts.add(part);
+      return loaded.map(({ name = nameAfter(setting.template), template }) => ({ name, template }));
+    };
+    const stacks = await load(setting.template);
     refuseUndeclared(setting.parameters, stacks);
-    const parts = partsUsedBy(loaded.map(({ text }) => text).join('\n'));
-    await rehearsal.install({ parts });
     for (const [target, script] of setting.scripts) rehearsal.script(target, script);
 
     const start: Stage['start'] = ({ name, template }, parameters = setting.parameters) => {
       const declared = Object.entries(parameters).filter(([key]) => Object.hasOwn(template.Parameters ?? {}, key));
       return rehearsal.deploy({ name, template, parameters: Object.fromEntries(declared), wait: false });
     };
-    return await play({ rehearsal, world, parts, stacks, start });
+    return await play({ rehearsal, world, parts, stacks, load, start });
   } finally {
     await rehearsal.close();
   }

@@ -21,7 +21,8 @@ interface Baseline {
 }
 
 /** Yields a result for each stack without a fault, then for each fault against each of its custom resources. */
-export async function* runTrials(setting: Setting, stackCount: number): AsyncGenerator<TrialResult> {
+export async function* runTrials(setting: Setting): AsyncGenerator<TrialResult> {
+  const stackCount = await onStage(setting, async ({ stacks }) => stacks.length);
   for (let index = 0; index < stackCount; index++) {
     const baseline = await onSubject(setting, index, (stage, subject) => measureBaseline(stage, subject, index));
     if (baseline.targets.length > 0) yield { fault: 'none', findings: baseline.findings, remarks: [] };

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { rehearse } from '../rehearsal/index.ts';
+import { exitOnInterrupt } from './interrupt.ts';
+import { integerBetween, withExamples } from './options.ts';
+import {
+  type AccountFlags,
+  accountOptions,
+  configFileOf,
+  OPEN_GRANT_NOTE,
+  withAccountOptions,
+} from './rehearse/account.ts';
+import { showLog, showNotice } from './rehearse/notices.ts';
+import { readScripts } from './rehearse/scripts.ts';
+import { stackEventLine } from './stack-event-line.ts';
+import { note, print } from './terminal.ts';
+
+interface Flags extends AccountFlags {
+  port: number;
+  install: boolean;
+  script?: string;
+}
+
+export function configure(command: Command): void {
+  command
+    .option('--port <port>', 'the port on 127.0.0.1; 0 picks a free one', integerBetween(0, 65_535), 4580)
+    .option('--no-install', 'start with an empty account')
+    .option('--script <file>', 'attributes, failures and signals for resources; see docs/rehearsal.md');
+  withExamples(withAccountOptions(command), [
+    'stackhand local --port 4580',
+    'aws --endpoint-url http://127.0.0.1:4580 cloudformation describe-stacks',
+  ]).action(serve);
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const scripts = await readScripts(flags.script, {});
+  exitOnInterrupt();
+  const rehearsal = await rehearse({ ...accountOptions(flags), port: flags.port, install: flags.install });
+  for (const [target, script] of scripts) rehearsal.script(target, script);
+  rehearsal.onNotice(showNotice);
+  if (flags.logs) rehearsal.onLog(showLog);
+  rehearsal.onEvent((event) => {
+    const prefix = event.LogicalResourceId === event.StackName ? '' : `${event.StackName}/`;
+    note(stackEventLine(event, prefix, process.stderr));
+  });
+
+  print(`Listening on ${rehearsal.endpoint}`);
+  const settings = Object.entries(rehearsal.environment).map(([name, value]) => `${name}=${value}`);
+  note(`To use it: export ${settings.join(' ')}`);
+  if (flags.install && !configFileOf(flags)) note(OPEN_GRANT_NOTE);
+  note('Everything here is gone when this stops (Ctrl-C).');
+}

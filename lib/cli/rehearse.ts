@@ -1,0 +1,105 @@
+import type { Command } from 'commander';
+import { readParameterFile } from '../input/parameter-file.ts';
+import { isAssembly, stacksToDeploy } from '../rehearsal/cdk-assembly.ts';
+import type { Notice } from '../rehearsal/index.ts';
+import { type Life, playLife, type Update } from '../rehearsal/life.ts';
+import { onStage, type Setting } from '../rehearsal/stage.ts';
+import { runTrials, type TrialResult } from '../rehearsal/trials/index.ts';
+import { exitOnInterrupt } from './interrupt.ts';
+import { keyValue, withExamples } from './options.ts';
+import {
+  type AccountFlags,
+  accountOptions,
+  configFileOf,
+  OPEN_GRANT_NOTE,
+  withAccountOptions,
+} from './rehearse/account.ts';
+import { showLog, showNotice } from './rehearse/notices.ts';
+import { readScripts } from './rehearse/scripts.ts';
+import { lifeWatcher, showSummary } from './rehearse/show-life.ts';
+import { isDefect, showTrials } from './rehearse/show-trials.ts';
+import { updateOption } from './rehearse/updates.ts';
+import { note, print, safeLine } from './terminal.ts';
+
+interface Flags extends AccountFlags {
+  parameter?: Record<string, string>;
+  parameters?: string;
+  update?: Update[];
+  attribute?: Record<string, string>;
+  script?: string;
+  stack?: string;
+  faults?: boolean;
+  json?: boolean;
+}
+
+export function configure(command: Command): void {
+  command
+    .argument('<template>', 'a CloudFormation or SAM template, or a cdk.out folder')
+    .option('-p, --parameter <KEY=VALUE>', 'a parameter of the create; repeatable', keyValue)
+    .option('--parameters <file>', "a parameter file, in the AWS CLI's or CodePipeline's form")
+    .option(
+      '-u, --update <change>',
+      'an update: a template, KEY=VALUE pairs, or both, with commas; repeatable',
+      updateOption,
+    )
+    .option('--faults', 'also play duplicate delivery, a cancelled Create, a rolled-back update and a crash')
+    .option('--attribute <Resource.Name=VALUE>', "set a stand-in's attribute, or its Ref; repeatable", keyValue)
+    .option('--script <file>', 'attributes, failures and signals for resources; see docs/rehearsal.md')
+    .option('--stack <name>', "the stack's name, or which stack of a cdk.out to play")
+    .option('--json', 'print the result as JSON');
+  withExamples(withAccountOptions(command), [
+    'stackhand rehearse template.yaml -p Stage=test',
+    'stackhand rehearse template.yaml --update Size=2 --update v2.yaml,Size=3',
+    'stackhand rehearse template.yaml --faults',
+    'stackhand rehearse cdk.out --stack Api --attribute Database.Endpoint.Address=db.test',
+  ]).action(run);
+}
+
+async function settingOf(template: string, flags: Flags): Promise<Setting> {
+  const fromFile = flags.parameters ? (await readParameterFile(flags.parameters)).parameters : {};
+  const synthesised = isAssembly(template) ? stacksToDeploy(template, flags.stack).at(-1) : undefined;
+  return {
+    options: accountOptions({ region: synthesised?.region, account: synthesised?.account, ...flags }),
+    template,
+    stackName: flags.stack,
+    parameters: { ...fromFile, ...flags.parameter },
+    scripts: await readScripts(flags.script, flags.attribute ?? {}),
+  };
+}
+
+function showLife(setting: Setting, flags: Flags): Promise<Life & { notices: readonly Notice[] }> {
+  return onStage(setting, async (stage) => {
+    if (stage.parts.size > 0) note(`Installed from the platform: ${[...stage.parts].join(', ')}.`);
+    if (stage.parts.has('resources') && !configFileOf(flags)) note(OPEN_GRANT_NOTE);
+    stage.rehearsal.onNotice(showNotice);
+    if (flags.logs) stage.rehearsal.onLog(showLog);
+    const life = await playLife(stage, setting, flags.update ?? [], lifeWatcher(stage, flags));
+    return { ...life, notices: stage.rehearsal.notices };
+  });
+}
+
+async function playFaults(setting: Setting): Promise<TrialResult[]> {
+  const results: TrialResult[] = [];
+  for await (const result of runTrials(setting)) {
+    if (result.resource) note(`Played against ${safeLine(result.resource)}: ${result.fault}`);
+    results.push(result);
+  }
+  return results;
+}
+
+async function run(template: string, flags: Flags): Promise<void> {
+  exitOnInterrupt();
+  const setting = await settingOf(template, flags);
+  const life = await showLife(setting, flags);
+  if (!flags.json) showSummary(life);
+
+  const created = life.operations.every(({ operation, succeeded }) => succeeded || operation !== 'create');
+  if (flags.faults && !created) note('No faults were played, because the stack cannot be created even without them.');
+  const faults = flags.faults && created ? await playFaults(setting) : undefined;
+  if (faults && !flags.json) showTrials(faults);
+
+  const passed =
+    life.operations.every(({ succeeded }) => succeeded) && !faults?.some(({ findings }) => findings.some(isDefect));
+  if (flags.json) print(JSON.stringify({ passed, ...life, faults }, null, 2));
+  if (!passed) process.exitCode = 1;
+}

@@ -1,0 +1,49 @@
+import { readDocument } from '../../input/documents.ts';
+import { InputError } from '../../input/errors.ts';
+import { checkAgainstSchema } from '../../input/schema.ts';
+import type { ResourceScript } from '../../rehearsal/index.ts';
+import type { Setting } from '../../rehearsal/stage.ts';
+
+const text = { type: 'string' };
+const seconds = { type: 'number', minimum: 0 };
+const closed = (properties: object, required: string[] = []): object => ({
+  type: 'object',
+  properties,
+  required,
+  additionalProperties: false,
+});
+
+const scriptsSchema = {
+  type: 'object',
+  additionalProperties: closed({
+    id: text,
+    attributes: { type: 'object' },
+    seconds,
+    fail: closed({ create: text, update: text, delete: text, times: { type: 'integer', minimum: 1 } }),
+    signals: {
+      type: 'array',
+      items: closed(
+        { id: text, status: { enum: ['SUCCESS', 'FAILURE'] }, reason: text, data: text, afterSeconds: seconds },
+        ['id'],
+      ),
+    },
+  }),
+};
+
+/** The scripts of a `--script` file, then those that `--attribute Resource.Name=value` stands for. */
+export async function readScripts(
+  file: string | undefined,
+  attributes: Record<string, string>,
+): Promise<Setting['scripts']> {
+  const scripts = file
+    ? checkAgainstSchema<Record<string, ResourceScript>>(scriptsSchema, await readDocument(file))
+    : {};
+  return [...Object.entries(scripts), ...Object.entries(attributes).map(attributeScript)];
+}
+
+function attributeScript([key, value]: [string, string]): [string, ResourceScript] {
+  const [, target, name] = key.match(/^([^.]+)\.(.+)$/) ?? [];
+  if (!target || !name)
+    throw new InputError(`--attribute ${key}: write Resource.Attribute=VALUE, or Resource.Ref=VALUE`);
+  return [target, name === 'Ref' ? { id: value } : { attributes: { [name]: value } }];
+}

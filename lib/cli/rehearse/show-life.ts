@@ -1,0 +1,69 @@
+import type { StackEvent } from '@aws-sdk/client-cloudformation';
+import { familyOf } from '../../rehearsal/family.ts';
+import { isStacksOwn } from '../../rehearsal/history.ts';
+import type { Life, LifeWatcher, OperationResult } from '../../rehearsal/life.ts';
+import type { Stage } from '../../rehearsal/stage.ts';
+import { stackEventLine } from '../stack-event-line.ts';
+import { note, paint, print, safe, safeLine, statusStyle, table } from '../terminal.ts';
+import { showLog } from './notices.ts';
+
+const LOG_LINES_ON_FAILURE = 20;
+const NAMES_PER_TYPE = 8;
+
+/** Shows each operation as it happens. With `json`, it keeps off standard output. */
+export function lifeWatcher(stage: Stage, { json, logs }: { json?: boolean; logs?: boolean }): LifeWatcher {
+  const { rehearsal, world } = stage;
+  const [write, stream] = json ? [note, process.stderr] : [print, process.stdout];
+  const prefixes = new Map<string, string>();
+  let root = { name: '', id: '' };
+  let logsBefore = 0;
+
+  rehearsal.onEvent((event: StackEvent) => {
+    const { StackId = '', StackName } = event;
+    if (StackName === root.name) root.id = StackId;
+    // A nested stack has its row in its parent.
+    if (!root.id || (StackId !== root.id && isStacksOwn(event))) return;
+    if (!prefixes.has(StackId)) {
+      for (const { stackId, path } of familyOf(world, root.id)) prefixes.set(stackId, [...path, ''].join('/'));
+    }
+    write(`  ${stackEventLine(event, prefixes.get(StackId) ?? `${StackName}/`, stream)}`);
+  });
+
+  return {
+    begins(operation, name) {
+      root = { name, id: '' };
+      logsBefore = rehearsal.logs.length;
+      write(paint('bold', `${operation.replace(/^./, (first) => first.toUpperCase())} ${safeLine(name)}`, stream));
+    },
+    ends({ succeeded, changed, outputs }) {
+      const rows = Object.entries(outputs).map(([name, value]) => [`Output ${name}`, safeLine(value)]);
+      if (!changed) write('  No updates are to be performed.');
+      else if (rows.length > 0) write(table(rows, '  '));
+      const lastWords = succeeded || logs ? [] : rehearsal.logs.slice(logsBefore).slice(-LOG_LINES_ON_FAILURE);
+      if (lastWords.length > 0) note('The last that functions logged (--logs shows all):');
+      for (const line of lastWords) showLog(line);
+      write('');
+    },
+  };
+}
+
+export function showSummary({ operations, standIns }: Life): void {
+  if (standIns.length > 0) {
+    const rows = [...Map.groupBy(standIns, ({ type }) => type)].map(([type, group]) => {
+      const names = group.map(({ path }) => path.slice(1).join('/'));
+      const more = names.length > NAMES_PER_TYPE ? ` and ${names.length - NAMES_PER_TYPE} more` : '';
+      return [safeLine(type), safeLine(names.slice(0, NAMES_PER_TYPE).join(', ')) + more];
+    });
+    print(
+      `${paint('bold', 'Stand-ins')}: nothing was made for these, and their attributes were invented (see --attribute)`,
+    );
+    print(`${table(rows, '  ')}\n`);
+  }
+  print(paint('bold', 'Result'));
+  for (const result of operations) showResult(result);
+}
+
+function showResult({ operation, stack, status, changed, failures }: OperationResult): void {
+  print(`  ${operation} ${safeLine(stack)}: ${changed ? paint(statusStyle(status), status) : 'no changes'}`);
+  for (const failure of changed ? failures : []) print(`    ${safe(failure).replaceAll('\n', '\n    ')}`);
+}
