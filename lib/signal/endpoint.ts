@@ -88,7 +88,9 @@ async function accept(services: EndpointServices, { handleId, handle }: Visit, b
   }
   services.log.info('signal', { handle: handleId, sender: signal.id, status: signal.status, outcome, relayed });
 
-  if (relayed?.outcome === 'held') return 'Signal stored. It is forwarded once the RelayTo resource waits for signals.';
+  if (relayed?.outcome === 'held') {
+    return `Signal stored. It is forwarded once the RelayTo resource waits for signals (${relayed.detail}).`;
+  }
   if (outcome === 'repeated') return 'A signal with this UniqueId is stored already.';
   return outcome === 'full' ? 'The wait is over, and this signal is not needed.' : 'Signal stored.';
 }

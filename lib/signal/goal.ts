@@ -15,7 +15,8 @@ export type Verdict = { kind: 'passed' } | { kind: 'waiting' } | { kind: 'failed
 export function goalOf(props: { Count?: number; Expect?: string[]; MinSuccessPercent: number }): Goal {
   const expected = props.Expect && new Set(props.Expect);
   const senders = expected?.size ?? props.Count ?? 1;
-  const needed = Math.ceil((senders * props.MinSuccessPercent) / 100);
+  // In floating point, 1.1% of 1000 is a little over 11.
+  const needed = Math.ceil(Number(((senders * props.MinSuccessPercent) / 100).toFixed(9)));
   return { needed, tolerated: senders - needed, expected };
 }
 

@@ -3,9 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HttpError, type HttpReply, sendHttp } from '../aws/http.ts';
 import { formatSignal, type Signal, shorten } from './signal.ts';
 
-const ATTEMPTS = 5;
 /** A throttled endpoint recovers as a fleet's burst passes, which takes longer than a fault does. */
-const THROTTLED_ATTEMPTS = 20;
+const ATTEMPTS = { throttled: 20, fault: 5, refused: 1 };
 const LONGEST_PAUSE_MS = 15_000;
 const TIMEOUT_MS = 60_000;
 
@@ -20,6 +19,7 @@ export async function sendSignal(url: string, signal: Signal, options: SendOptio
   const { agent, pause = sleep, onRetry } = options;
   // A native handle's signature may cover the content type, as an empty one.
   const request = { method: 'PUT', headers: { 'content-type': '' }, body: formatSignal(signal) };
+  const failures = { throttled: 0, fault: 0, refused: 0 };
   for (let attempt = 1; ; attempt++) {
     const reply = await sendHttp(url, { ...request, agent, timeoutMs: TIMEOUT_MS }).catch((error: Error) => {
       if (error instanceof HttpError) return error;
@@ -27,16 +27,17 @@ export async function sendSignal(url: string, signal: Signal, options: SendOptio
     });
     if (!(reply instanceof Error) && reply.status < 300) return messageIn(reply);
     const problem = reply instanceof Error ? reply.message : `the handle answered ${reply.status}: ${messageIn(reply)}`;
-    if (attempt >= attemptsFor(reply)) throw new Error(problem);
+    const kind = kindOf(reply);
+    if (++failures[kind] === ATTEMPTS[kind]) throw new Error(problem);
     onRetry?.(problem);
     await pause(Math.random() * Math.min((2 ** attempt - 1) * 1000, LONGEST_PAUSE_MS));
   }
 }
 
-function attemptsFor(reply: HttpReply | Error): number {
-  if (reply instanceof Error) return ATTEMPTS;
-  if (reply.status === 429 || reply.status === 503) return THROTTLED_ATTEMPTS;
-  return reply.status >= 500 || reply.status === 404 || reply.status === 408 ? ATTEMPTS : 1;
+function kindOf(reply: HttpReply | Error): keyof typeof ATTEMPTS {
+  if (reply instanceof Error) return 'fault';
+  if (reply.status === 429 || reply.status === 503) return 'throttled';
+  return reply.status >= 500 || reply.status === 404 || reply.status === 408 ? 'fault' : 'refused';
 }
 
 // Only the message is taken: the rest of an S3 error can repeat the URL's signature and session token.
