@@ -1,0 +1,73 @@
+import { globSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../lib/platform/package-root.ts';
+
+const LAYERS = {
+  tools: ['cli', 'demo', 'deploy', 'rehearsal'],
+  parts: ['resource', 'providers', 'signal', 'macro', 'stack-events', 'drift', 'notify'],
+  ground: ['template', 'ledger', 'report', 'policy', 'input', 'bundle', 'aws', 'platform'],
+};
+
+const layerOf = (folder: string) => Object.values(LAYERS).findIndex((folders) => folders.includes(folder));
+const folderOf = (file: string) => (file === 'lib/index.ts' ? 'resource' : file.split('/')[1]);
+
+const imports = globSync('{lib,functions}/**/*.ts', { cwd: packagePath() }).flatMap((from) =>
+  [
+    ...readFileSync(packagePath(from), 'utf8').matchAll(
+      /^(?:import|export) (type )?[^;]*?from '(\.[^']+)'|import\('(\.[^']+)'\)/gm,
+    ),
+  ].map(([, typeOnly, path, lazyPath]) => ({ from, to: join(dirname(from), path ?? lazyPath), typeOnly })),
+);
+const betweenFolders = imports.filter(({ from, to }) => from.startsWith('lib/') && folderOf(from) !== folderOf(to));
+const named = (edges: typeof imports) => edges.map(({ from, to }) => `${from} -> ${to}`);
+
+function firstCycle(edges: { from: string; to: string }[]) {
+  const onward = Map.groupBy(edges, ({ from }) => from);
+  const cleared = new Set();
+  const visit = (node: string, path: string[]) => {
+    if (path.includes(node)) return [...path.slice(path.indexOf(node)), node];
+    if (cleared.has(node)) return undefined;
+    for (const { to } of onward.get(node) ?? []) {
+      const cycle = visit(to, [...path, node]);
+      if (cycle) return cycle;
+    }
+    cleared.add(node);
+  };
+  return [...onward.keys()].map((node) => visit(node, [])).find(Boolean);
+}
+
+describe('imports', () => {
+  test('are found, and every folder of lib/ has a layer', () => {
+    const folders = new Set(betweenFolders.flatMap(({ from, to }) => [folderOf(from), folderOf(to)]));
+    expect([...folders].sort()).toEqual(Object.values(LAYERS).flat().sort());
+  });
+
+  test('run downward only', () => {
+    expect(named(betweenFolders.filter(({ from, to }) => layerOf(folderOf(to)) < layerOf(folderOf(from))))).toEqual([]);
+  });
+
+  test("join two parts only through the framework's public API", () => {
+    const across = betweenFolders.filter(({ from, to }) =>
+      [from, to].every((file) => LAYERS.parts.includes(folderOf(file))),
+    );
+    expect(named(across.filter(({ to }) => to !== 'lib/index.ts'))).toEqual([]);
+  });
+
+  test('bring no tool into a function, and no rehearsal into deploy/', () => {
+    const intoFunctions = imports.filter(
+      ({ from, to }) => from.startsWith('functions/') && LAYERS.tools.includes(folderOf(to)),
+    );
+    const intoDeploy = betweenFolders.filter(
+      ({ from, to }) => folderOf(from) === 'deploy' && folderOf(to) === 'rehearsal',
+    );
+    expect(named([...intoFunctions, ...intoDeploy])).toEqual([]);
+  });
+
+  test('form no cycle, of folders or of modules', () => {
+    expect(
+      firstCycle(betweenFolders.map(({ from, to }) => ({ from: folderOf(from), to: folderOf(to) }))),
+    ).toBeUndefined();
+    expect(firstCycle(imports.filter(({ typeOnly }) => !typeOnly))).toBeUndefined();
+  });
+});
