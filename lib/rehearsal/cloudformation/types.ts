@@ -20,8 +20,8 @@ export interface ResourceScript {
   attributes?: Record<string, unknown>;
   /** For a stand-in: how long each operation takes. Default: 0. */
   seconds?: number;
-  /** Makes an operation fail with this reason, for any type. `times` limits how often. */
-  fail?: { create?: string; update?: string; delete?: string; times?: number };
+  /** Makes an operation fail with this reason, for any type. `drift` is a drift check. `times` limits how often. */
+  fail?: { create?: string; update?: string; delete?: string; drift?: string; times?: number };
   signals?: ScriptedSignal[];
 }
 

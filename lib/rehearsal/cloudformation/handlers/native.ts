@@ -10,6 +10,7 @@ function contextOf({ stack, logicalId, wanted }: Job): NativeContext {
 
 /** A type that the rehearsal really creates. Its steps are short, and always run to their end. */
 export function native(type: NativeType): Handler {
+  const read = type.read?.bind(type);
   return {
     async create(job) {
       const made = await working(job.world, type.create(contextOf(job)));
@@ -21,5 +22,6 @@ export function native(type: NativeType): Handler {
       return working(job.world, type.update({ ...contextOf(job), resource, oldProperties }));
     },
     delete: (job, resource) => working(job.world, type.delete({ ...contextOf(job), resource })),
+    read: read && ((job, resource) => read({ ...contextOf(job), resource })),
   };
 }

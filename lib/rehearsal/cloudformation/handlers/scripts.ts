@@ -11,30 +11,40 @@ function scriptsFor({ world, stack, logicalId, type }: Job): Script[] {
 
 /** All the scripts that match a resource, the later over the earlier. */
 export function scriptOf(job: Job): ResourceScript {
-  return scriptsFor(job).reduce<ResourceScript>(
-    (merged, { script }) => ({ ...merged, ...script, attributes: { ...merged.attributes, ...script.attributes } }),
-    {},
-  );
+  const scripts = scriptsFor(job).map(({ script }) => script);
+  return Object.assign({}, ...scripts, {
+    attributes: Object.assign({}, ...scripts.map(({ attributes }) => attributes)),
+  });
 }
 
-async function play(job: Job, handler: Handler, step: 'Create' | 'Update' | 'Delete'): Promise<void> {
-  const { seconds } = scriptOf(job);
-  if (handler.standIn && seconds && !(await pause(job.world, seconds, job.signal))) throw new Error(cancellation(step));
+function failIfScripted(job: Job, step: 'create' | 'update' | 'delete' | 'drift'): void {
   for (const entry of scriptsFor(job).toReversed()) {
-    const { times = Number.POSITIVE_INFINITY, ...reasons } = entry.script.fail ?? {};
-    const reason = reasons[step.toLowerCase() as Lowercase<typeof step>];
+    const { times = Number.POSITIVE_INFINITY, [step]: reason } = entry.script.fail ?? {};
     if (reason === undefined || entry.failures >= times) continue;
     entry.failures++;
     throw new Error(reason);
   }
 }
 
+async function play(job: Job, handler: Handler, step: 'Create' | 'Update' | 'Delete'): Promise<void> {
+  const { seconds } = scriptOf(job);
+  if (handler.standIn && seconds && !(await pause(job.world, seconds, job.signal))) throw new Error(cancellation(step));
+  failIfScripted(job, step.toLowerCase() as Lowercase<typeof step>);
+}
+
 /** Adds the delays and failures that a test has scripted. */
 export function scripted(handler: Handler): Handler {
+  const { read } = handler;
   return {
     ...handler,
     create: (job) => play(job, handler, 'Create').then(() => handler.create(job)),
     update: (job, ...rest) => play(job, handler, 'Update').then(() => handler.update(job, ...rest)),
     delete: (job, old) => play(job, handler, 'Delete').then(() => handler.delete(job, old)),
+    read:
+      read &&
+      (async (job, made) => {
+        failIfScripted(job, 'drift');
+        return read(job, made);
+      }),
   };
 }

@@ -21,6 +21,7 @@ export function adopt(world: World, stack: Stack, definition: Definition): void 
 
 function refusalToStart(world: World, stack: Stack): string | undefined {
   const { definition } = stack;
+  if (definition.failure) return definition.failure;
   for (const name of definition.imports) if (!world.exports.has(name)) return `No export named ${name} found`;
   for (const { instance } of stack.resources.values()) {
     const refusal = !definition.resources.has(instance.logicalId) && policyRefusal(stack, instance, 'Update:Delete');

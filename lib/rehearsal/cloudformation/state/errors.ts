@@ -1,5 +1,7 @@
 import type { Cloud } from '../../cloud/types.ts';
 
+export { messageOf } from '../../../aws/log.ts';
+
 /** An error of the CloudFormation API. `name` is its code. */
 export class ApiError extends Error {
   readonly status: number;
@@ -31,10 +33,6 @@ export function unsupported(cloud: Cloud, what: string, code = 'ValidationError'
   const message = `The rehearsal does not support ${what}`;
   cloud.notice({ kind: 'unsupported', message });
   return new ApiError(code, message);
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 /** A list as CloudFormation prints one. */

@@ -12,7 +12,7 @@ function parameterSecrets(definition: Definition | undefined): string[] {
   if (!definition) return [];
   const secrets =
     secretsByDefinition.get(definition) ??
-    [...definition.parameters.values()].flatMap(({ noEcho, value }) => (noEcho ? (value ?? []) : []));
+    [...definition.parameters.values()].flatMap(({ noEcho, value }) => (noEcho ? value : []));
   secretsByDefinition.set(definition, secrets);
   return secrets;
 }

@@ -25,8 +25,8 @@ export type Properties = Record<string, unknown>;
 export interface ParameterValue {
   /** As it was passed. For an SSM parameter type that is the key. */
   given: string;
-  /** What `Ref` gives. Absent in a nested stack's change set, when only the deployment will tell. */
-  value?: string | string[];
+  /** What `Ref` gives. */
+  value: string | string[];
   /** What the key of an SSM parameter type held. */
   fetched?: string;
   noEcho: boolean;
@@ -62,6 +62,10 @@ export interface Definition extends Settings {
   exportNames: Set<string>;
   /** The values of its `ssm` dynamic references, read once so that a rollback returns to them. */
   dynamicValues: Map<string, string>;
+  /** Macros need no CAPABILITY_AUTO_EXPAND then, here or in a nested stack. */
+  byChangeSet?: boolean;
+  /** What was wrong with a template that had transforms. AWS finds that out after it has accepted the call. */
+  failure?: string;
 }
 
 /** What a handler reports of the thing that it made. */
@@ -137,6 +141,8 @@ export interface Stack {
   events: StackEvent[];
   operation: Operation;
   lastOperations: OperationEntry[];
+  /** The type of every operation so far, by id. */
+  operationTypes: Map<string, OperationType>;
   /** Settles when the operation in progress has ended. A nested stack's is its root's. */
   running: Promise<void>;
   /** The action that each ClientRequestToken was used for. */
@@ -181,6 +187,8 @@ export interface Handler {
   /** Another physical id in the result means that the resource was replaced. */
   update(job: Job, old: Made, oldProperties: Properties): Promise<Made>;
   delete(job: Job, old: Made): Promise<void>;
+  /** For drift: the live values of the properties that are modelled, or undefined when the resource is gone. */
+  read?(job: Job, made: Made): Promise<Properties | undefined>;
   /** Whether to call `update` although the properties are unchanged. */
   alwaysUpdates?(world: World, stack: Stack, old: Made): boolean;
   /** Why an update is refused before anything is tried, if it is. */

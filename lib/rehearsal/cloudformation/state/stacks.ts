@@ -39,6 +39,7 @@ function newOperation(type: OperationType, settings: OperationSettings): Operati
 /** A rollback has an id of its own, and is listed together with the operation that it undoes. */
 export function beginOperation(stack: Stack, type: OperationType, settings: OperationSettings): void {
   stack.operation = newOperation(type, settings);
+  stack.operationTypes.set(stack.operation.id, type);
   const undone = type === 'ROLLBACK' ? stack.lastOperations.slice(0, 1) : [];
   stack.lastOperations = [{ OperationType: type, OperationId: stack.operation.id }, ...undone];
 }
@@ -79,6 +80,7 @@ export function newStack(world: World, name: string, parent?: Stack): Stack {
     events: [],
     operation: newOperation('CREATE_CHANGESET', {}),
     lastOperations: [],
+    operationTypes: new Map(),
     running: Promise.resolve(),
     tokens: new Map(),
     waiting: new Map(),
@@ -98,11 +100,21 @@ export function findStack(world: World, nameOrId: string | undefined): Stack | u
   return world.liveStacks.get(nameOrId ?? '') ?? world.stacks.get(nameOrId ?? '');
 }
 
-/** AWS has two texts for a missing stack, and callers such as `aws cloudformation deploy` match on them. */
-export function requireStack(world: World, nameOrId: string | undefined, wording: 'id' | 'bracket' = 'bracket'): Stack {
+// AWS has several texts for a missing stack, and callers such as `aws cloudformation deploy` match on them.
+const MISSING = {
+  id: (name?: string) => `Stack with id ${name} does not exist`,
+  bracket: (name?: string) => `Stack [${name}] does not exist`,
+  quoted: (name?: string) => `Stack '${name}' does not exist`,
+};
+
+export function requireStack(
+  world: World,
+  nameOrId: string | undefined,
+  wording: keyof typeof MISSING = 'bracket',
+): Stack {
   const stack = findStack(world, nameOrId);
   if (stack) return stack;
-  throw invalid(`Stack ${wording === 'id' ? `with id ${nameOrId}` : `[${nameOrId}]`} does not exist`);
+  throw invalid(MISSING[wording](nameOrId));
 }
 
 export function rootOf(stack: Stack): Stack {

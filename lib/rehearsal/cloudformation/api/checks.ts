@@ -1,0 +1,44 @@
+// The refusals that several actions share.
+
+import { ApiError, invalid } from '../state/errors.ts';
+import type { Stack } from '../state/model.ts';
+
+const UPDATABLE = /^(CREATE|UPDATE|UPDATE_ROLLBACK)_COMPLETE$|^(CREATE|UPDATE)_FAILED$/;
+
+export function checkName(member: 'stackName' | 'changeSetName', name = ''): string {
+  if (/^[a-zA-Z][-a-zA-Z0-9]{0,127}$/.test(name)) return name;
+  throw invalid(
+    `1 validation error detected: Value '${name}' at '${member}' failed to satisfy constraint: Member must have at most 128 characters and satisfy regular expression pattern: [a-zA-Z][-a-zA-Z0-9]*`,
+  );
+}
+
+export function checkChoice(member: string, value: string | undefined, choices: string[]): void {
+  if (value === undefined || choices.includes(value)) return;
+  throw invalid(
+    `1 validation error detected: Value '${value}' at '${member}' failed to satisfy constraint: Member must satisfy enum value set: [${choices.join(', ')}]`,
+  );
+}
+
+export function checkUpdatable(stack: Stack): void {
+  if (!UPDATABLE.test(stack.status))
+    throw invalid(`Stack:${stack.id} is in ${stack.status} state and can not be updated.`);
+}
+
+/** A stack that failed with rollback disabled goes on only with rollback disabled. */
+export function checkRetry(stack: Stack, disableRollback: boolean | undefined): void {
+  if (!stack.status.endsWith('_FAILED') || disableRollback) return;
+  throw invalid(
+    `This stack is currently in a non-terminal [${stack.status}] state. To update the stack from this state, please use the disable-rollback parameter. To rollback to the last known good state, use the rollback-stack API`,
+  );
+}
+
+/** Whether the call repeats one that was accepted, as a client's retry does. It must then change nothing. */
+export function isRetry(stack: Stack, action: string, token: string | undefined): boolean {
+  const usedFor = stack.tokens.get(token ?? '');
+  if (usedFor === undefined || usedFor === action) return usedFor === action;
+  throw new ApiError('TokenAlreadyExistsException', `ClientRequestToken ${token} was already used for ${usedFor}`);
+}
+
+export function accept(stack: Stack, action: string, token: string | undefined): void {
+  if (token) stack.tokens.set(token, action);
+}

@@ -1,0 +1,82 @@
+import type { Cloud } from '../cloud/types.ts';
+import { perform } from './api/actions.ts';
+import { nameCall } from './api/query.ts';
+import { handlerFor } from './handlers/index.ts';
+import { serveUploads } from './handlers/uploads.ts';
+import { alarmName, checkAlarms } from './operations/alarms.ts';
+import type { Resource, Stack, World } from './state/model.ts';
+import { newControl, requireStack, rootOf } from './state/stacks.ts';
+import type { Engine, EngineOptions, ResourceView } from './types.ts';
+
+function newWorld(cloud: Cloud, options: EngineOptions): World {
+  return {
+    cloud,
+    options,
+    stacks: new Map(),
+    liveStacks: new Map(),
+    changeSets: new Map(),
+    detections: new Map(),
+    exports: new Map(),
+    macros: new Map(),
+    alarms: new Set(),
+    handles: new Map(),
+    uploads: new Map(),
+    scripts: [],
+    exchanges: [],
+    eventListeners: new Set(),
+    exchangeListeners: new Set(),
+    published: Promise.resolve(),
+    lastTimestamp: 0,
+    closing: newControl(),
+    handlerFor: (type, properties) => handlerFor(cloud, type, properties),
+  };
+}
+
+function viewOf({ instance, status }: Resource): ResourceView {
+  const { logicalId, type, physicalId, attributes, properties, standIn } = instance;
+  return structuredClone({ logicalId, type, status, physicalId, attributes, properties, standIn });
+}
+
+/** One operation may be queued behind another, as a deletion is behind the creation that it interrupts. */
+async function idle(root: Stack): Promise<void> {
+  const { running } = root;
+  await running;
+  if (root.running !== running) await idle(root);
+}
+
+function subscribe<Listener>(listeners: Set<Listener>, listener: Listener): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+/** Starts CloudFormation on a cloud: its API and the URLs that providers answer to are served at the cloud's endpoint. */
+export function createEngine(cloud: Cloud, options: EngineOptions): Engine {
+  const world = newWorld(cloud, options);
+  cloud.serve('cloudformation', (call) => nameCall(world, call));
+  serveUploads(world);
+  return {
+    call: async <Output>(action: string, input: object) =>
+      structuredClone(await perform(world, action, structuredClone(input))) as Output,
+    idle: async (stackId) => idle(rootOf(requireStack(world, stackId))),
+    events: (stackId) => [...requireStack(world, stackId).events],
+    onEvent: (listener) => subscribe(world.eventListeners, listener),
+    resources: (stackId) =>
+      [...requireStack(world, stackId).resources.values()]
+        .filter(({ status }) => status !== 'DELETE_COMPLETE' && status !== 'DELETE_SKIPPED')
+        .map(viewOf),
+    exchanges: world.exchanges,
+    onExchange: (listener) => subscribe(world.exchangeListeners, listener),
+    script(target, script) {
+      const entry = { target, script, failures: 0 };
+      world.scripts.push(entry);
+      return () => {
+        world.scripts = world.scripts.filter((other) => other !== entry);
+      };
+    },
+    setAlarm(nameOrArn, state) {
+      world.alarms[state === 'ALARM' ? 'add' : 'delete'](alarmName(nameOrArn));
+      for (const stack of world.liveStacks.values()) checkAlarms(world, stack);
+    },
+    close: () => world.closing.abort(),
+  };
+}
