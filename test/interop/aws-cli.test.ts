@@ -1,0 +1,89 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { packagePath } from '../../lib/platform/package-root.ts';
+import { folderWith, run } from '../support/cli.ts';
+import { startLocal } from '../support/local.ts';
+
+let local: Awaited<ReturnType<typeof startLocal>>;
+beforeAll(async () => {
+  local = await startLocal();
+});
+afterAll(() => local.stop());
+
+const TEMPLATE = `
+Transform: Stackhand
+Parameters:
+  Name: { Type: String }
+Resources:
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+  Provider:
+    Type: AWS::Lambda::Function
+    Properties: { Runtime: nodejs24.x, Handler: index.handler, Timeout: 30, Role: !GetAtt Role.Arn, Code: provider }
+  Greeting:
+    Type: Custom::Greeting
+    Properties: { ServiceToken: !GetAtt Provider.Arn, Name: !Ref Name }
+  Topics:
+    Type: AWS::CloudFormation::Stack
+    Properties: { TemplateURL: topics.json }
+Outputs:
+  Text: { Value: !GetAtt Greeting.Text }
+`;
+
+const PROVIDER = `
+export async function handler({ ResponseURL, StackId, RequestId, LogicalResourceId, ResourceProperties: { Name } }) {
+  const outcome = Name === 'nobody' ? { Status: 'FAILED', Reason: 'nobody is <here> & now' } : { Status: 'SUCCESS' };
+  const answer = { ...outcome, StackId, RequestId, LogicalResourceId, PhysicalResourceId: 'greeting', Data: { Text: 'Grüß dich, ' + Name } };
+  await fetch(ResponseURL, { method: 'PUT', body: Buffer.from(JSON.stringify(answer)) });
+}`;
+
+const topics = Object.fromEntries(
+  Array.from({ length: 50 }, (_, index) => [`Topic${index}`, { Type: 'AWS::SNS::Topic' }]),
+);
+
+test('the AWS CLI packages, deploys, updates, reads and deletes a stack', async () => {
+  const cwd = folderWith({
+    'template.yaml': TEMPLATE,
+    'provider/index.mjs': PROVIDER,
+    'topics.json': JSON.stringify({ Resources: topics }),
+  });
+  const attempt = (line: string) => run(packagePath('.tools/bin/aws'), line.split(' '), { cwd, env: local.env });
+  const aws = async (line: string) => {
+    const { code, stdout, stderr } = await attempt(line);
+    expect(code, `aws ${line}\n${stderr}`).toBe(0);
+    return stdout;
+  };
+  const query = async (line: string) => JSON.parse(await aws(`cloudformation ${line} --output json`));
+  const deploy =
+    'cloudformation deploy --template-file packaged.yaml --stack-name cli --capabilities CAPABILITY_IAM CAPABILITY_AUTO_EXPAND --parameter-overrides';
+
+  await aws('s3 mb s3://cli-artifacts');
+  await aws(
+    'cloudformation package --template-file template.yaml --s3-bucket cli-artifacts --output-template-file packaged.yaml',
+  );
+  await aws(`${deploy} Name=world`);
+  expect(await query('describe-stacks --stack-name cli --query Stacks[0].Outputs[0].OutputValue')).toBe(
+    'Grüß dich, world',
+  );
+  expect(await aws(`${deploy} Name=world`)).toContain('No changes to deploy');
+
+  expect((await attempt(`${deploy} Name=nobody`)).code).not.toBe(0);
+  const { StackEvents: events } = await query('describe-stack-events --stack-name cli');
+  expect(events[0].ResourceStatus).toBe('UPDATE_ROLLBACK_COMPLETE');
+  expect(events.find((event) => event.ResourceStatus === 'UPDATE_FAILED').ResourceStatusReason).toContain(
+    'nobody is <here> & now',
+  );
+
+  const nested = events.find((event) => event.LogicalResourceId === 'Topics').PhysicalResourceId;
+  const page = await query(`describe-stack-events --stack-name ${nested} --no-paginate`);
+  const whole = await query(`describe-stack-events --stack-name ${nested}`);
+  expect(page.NextToken).toBeDefined();
+  expect(new Set(whole.StackEvents.map(({ EventId }) => EventId)).size).toBe(whole.StackEvents.length);
+  expect(whole.StackEvents.filter((event) => event.ResourceStatus === 'CREATE_COMPLETE')).toHaveLength(51);
+
+  await aws('cloudformation delete-stack --stack-name cli');
+  await aws('cloudformation wait stack-delete-complete --stack-name cli');
+  expect((await attempt('cloudformation describe-stacks --stack-name cli')).stderr).toContain('does not exist');
+});
