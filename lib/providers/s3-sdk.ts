@@ -7,6 +7,7 @@ export {
   DeleteObjectsCommand,
   GetBucketTaggingCommand,
   GetObjectCommand,
+  HeadBucketCommand,
   HeadObjectCommand,
   ListMultipartUploadsCommand,
   ListObjectVersionsCommand,

@@ -8,6 +8,9 @@ export const bucketSchema = {
   pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{2,254}$',
 } as const;
 
+/** Work that goes on in a later invocation stops this long before the present one's end. */
+export const WORK_MARGIN_MS = 15_000;
+
 let connection: Promise<S3> | undefined;
 
 export function connectS3(): Promise<S3> {

@@ -53,6 +53,11 @@ export const schema = {
       type: 'object',
       additionalProperties: text,
     },
+    Adopt: {
+      description: 'Takes over an object that Find finds, and never deletes it.',
+      type: 'boolean',
+      default: false,
+    },
     NoEcho: { description: 'Masks the attributes.', type: 'boolean', default: false },
   },
   required: ['Url'],

@@ -1,15 +1,11 @@
 // Every write and delete here first proves, by a mark in the object's metadata, that the object is the resource's own.
 import type { HeadObjectCommandOutput, PutObjectCommandInput } from '@aws-sdk/client-s3';
 import { connectS3, statusOf, unlessMissing } from '../s3.ts';
+import type { Location } from './location.ts';
 
 export const OWNER_KEY = 'stackhand-owner';
 
 const MAX_CONTESTED_WRITES = 4;
-
-export interface Location {
-  Bucket: string;
-  Key: string;
-}
 
 export interface Claim {
   owner: string;

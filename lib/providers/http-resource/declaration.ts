@@ -1,0 +1,30 @@
+import type { HttpProps } from './schema.ts';
+import { checkSyntax } from './translate.ts';
+
+/** Refuses, before any request is sent, a declaration that could not be seen through to its Delete. */
+export async function checkDeclaration(props: HttpProps): Promise<void> {
+  const mistakes = [...mistakesIn(props)];
+  if (mistakes.length > 0) throw new Error(mistakes.join('; '));
+  await checkSyntax(props);
+}
+
+function* mistakesIn(props: HttpProps): Iterable<string> {
+  if (!props.Create) {
+    if (!props.Read) yield 'declare Create for an object, or Read alone for a look-up';
+    for (const name of ['Find', 'Update', 'Delete', 'ReplaceOn'] as const) {
+      if (props[name]) yield `${name} needs Create`;
+    }
+  }
+  if (props.Adopt && !(props.Find && props.Update)) yield 'Adopt needs Find and Update';
+  for (const name of ['Find', 'Read'] as const) {
+    const method = props[name]?.Method ?? 'GET';
+    if (method !== 'GET' && method !== 'POST')
+      yield `${name}.Method must be GET or POST, since ${name} changes nothing`;
+  }
+  if (props.Delete && !props.Delete.Path && !props.Delete.Body && props.Create?.Method !== 'PUT') {
+    yield 'Delete needs a Path that names the object, such as /{$id}';
+  }
+  if (/\{\{resolve:/.test(JSON.stringify(props.Input))) {
+    yield 'Input holds a secret reference, which would be sent unresolved: move it to Secrets, and use $secrets in Body';
+  }
+}

@@ -1,0 +1,19 @@
+import type { JSONSchema } from 'json-schema-to-ts';
+import type { ResourceDefinition } from '../index.ts';
+import type { Grant } from '../platform/grants.ts';
+import { createAccess } from './access.ts';
+import { emptyBucket, schema as emptyBucketSchema } from './empty-bucket.ts';
+import { schema as httpResourceSchema } from './http-resource/schema.ts';
+import { httpResource } from './http-resource.ts';
+import { s3Object, schema as s3ObjectSchema } from './s3-object.ts';
+
+export const schemas: Record<string, JSONSchema> = {
+  'Custom::S3Object': s3ObjectSchema,
+  'Custom::EmptyBucket': emptyBucketSchema,
+  'Custom::HttpResource': httpResourceSchema,
+};
+
+export function readyMadeTypes(grants: Grant[], stateBucket?: string): ResourceDefinition[] {
+  const access = createAccess(grants, stateBucket);
+  return [s3Object(access), emptyBucket(access), httpResource(access)];
+}
