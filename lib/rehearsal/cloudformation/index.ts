@@ -64,6 +64,7 @@ export function createEngine(cloud: Cloud, options: EngineOptions): Engine {
       [...requireStack(world, stackId).resources.values()]
         .filter(({ status }) => status !== 'DELETE_COMPLETE' && status !== 'DELETE_SKIPPED')
         .map(viewOf),
+    standIns: (stackId) => [...requireStack(world, stackId).standIns].map(([logicalId, type]) => ({ logicalId, type })),
     exchanges: world.exchanges,
     onExchange: (listener) => subscribe(world.exchangeListeners, listener),
     script(target, script) {

@@ -61,9 +61,10 @@ export async function updateStack(world: World, input: UpdateStackInput): Promis
   const policy = await readPolicy(world, input.StackPolicyBody, input.StackPolicyURL);
   const override = await readPolicy(world, input.StackPolicyDuringUpdateBody, input.StackPolicyDuringUpdateURL);
   const definition = await prepare(world, stack, input);
-  // With a transform, AWS has accepted the call before it can know that nothing changes.
-  if (!definition.transformed && !changesAnything(stack, definition, await planChanges(world, stack, definition)))
-    throw invalid('No updates are to be performed.');
+  const changes = definition.failure ? [] : await planChanges(world, stack, definition);
+  // With a transform to run, AWS has accepted the call before it can know that nothing changes.
+  const accepted = definition.transformed && !input.UsePreviousTemplate;
+  if (!accepted && !changesAnything(stack, definition, changes)) throw invalid('No updates are to be performed.');
   // Another call may have come in while a macro ran.
   if (isRetry(stack, 'UpdateStack', token)) return started(stack);
   checkUpdatable(stack);

@@ -1,5 +1,6 @@
 // `{{resolve:…}}`. Plain parameters are resolved for every resource; secrets only on their way to a native type.
 
+import type { Cloud } from '../../cloud/types.ts';
 import type { Definition, World } from '../state/model.ts';
 import { working } from '../state/time.ts';
 import { mapScalars, memberOf, shown } from '../state/values.ts';
@@ -7,15 +8,23 @@ import { mapScalars, memberOf, shown } from '../state/values.ts';
 const PLAIN = /\{\{resolve:(ssm):([^{}]+)\}\}/g;
 const SECRET = /\{\{resolve:(ssm-secure|secretsmanager):([^{}]+)\}\}/g;
 
-async function parameterValue({ cloud }: World, service: string, key: string): Promise<string> {
+/** `key` is a name, with or without `:version`. AWS's public parameters, such as image ids, get an invented value. */
+export async function readParameter({ cloud }: World, key: string): ReturnType<Cloud['getParameter']> {
   const [, name = '', version] = /^(.*?)(?::(\d+))?$/s.exec(key) ?? [];
   const parameter = await cloud.getParameter(name, version === undefined ? undefined : Number(version));
+  if (parameter || !name.startsWith('/aws/service/')) return parameter;
+  cloud.notice({ kind: 'unsupported', message: `The public parameter ${name} has an invented value` });
+  return { type: 'String', value: /ami|image/i.test(name) ? 'ami-00000000000000000' : name };
+}
+
+async function parameterValue(world: World, service: string, key: string): Promise<string> {
+  const parameter = await readParameter(world, key);
   if (!parameter) throw new Error(`Parameters: [${service}:${key}] cannot be found.`);
   if ((parameter.type === 'SecureString') === (service === 'ssm-secure')) return parameter.value;
   throw new Error(
     service === 'ssm'
-      ? `Non-secure ssm prefix was used for secure parameter ${name}`
-      : `Secure ssm-secure prefix was used for non-secure parameter ${name}`,
+      ? `Non-secure ssm prefix was used for secure parameter ${key}`
+      : `Secure ssm-secure prefix was used for non-secure parameter ${key}`,
   );
 }
 

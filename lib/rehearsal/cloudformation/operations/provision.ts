@@ -32,6 +32,7 @@ async function make(
 ): Promise<{ instance: Instance; failure?: string }> {
   const handler = pass.world.handlerFor(planned.type, wanted.properties);
   let instance: Instance = { ...blankInstance(planned), ...wanted, standIn: handler.standIn ?? false };
+  if (handler.standIn) pass.stack.standIns.set(planned.logicalId, planned.type);
   report(instance);
   try {
     const job = await jobFor(pass, planned, wanted, (reason, physicalId = instance.physicalId) => {

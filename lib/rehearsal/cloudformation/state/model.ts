@@ -149,6 +149,8 @@ export interface Stack {
   tokens: Map<string, string>;
   /** The resources that SignalResource can reach now. */
   waiting: Map<string, Inbox>;
+  /** The type of each resource that has ever been a stand-in. */
+  standIns: Map<string, string>;
   changeSets: Set<ChangeSet>;
   changeSetId?: string;
   policy?: { body: string; parsed: StackPolicy };

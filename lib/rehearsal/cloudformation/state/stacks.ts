@@ -84,6 +84,7 @@ export function newStack(world: World, name: string, parent?: Stack): Stack {
     running: Promise.resolve(),
     tokens: new Map(),
     waiting: new Map(),
+    standIns: new Map(),
     changeSets: new Set(),
     terminationProtection: false,
     drift: { StackDriftStatus: 'NOT_CHECKED' },

@@ -52,3 +52,11 @@ export function differences(before: unknown, after: unknown, path: string[] = []
 export function shown(value: unknown): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
+
+/** What a change set shows for a value that only the deployment will tell. */
+export const UNKNOWN = '{{changeSet:KNOWN_AFTER_APPLY}}';
+
+/** The second form is what a nested stack's change set has for such a parameter. */
+export function isUnknown(value: unknown): boolean {
+  return /\{\{(changeSet:KNOWN_AFTER_APPLY|IntrinsicFunction:)/.test(JSON.stringify(value) ?? '');
+}
