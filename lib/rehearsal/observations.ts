@@ -43,17 +43,24 @@ interface CallScope extends FaultScope {
   function?: string;
 }
 
+interface EventScope extends FaultScope {
+  /** Narrows the fault to some events. A queue's message is given parsed, if it is JSON. */
+  when?: (event: unknown, target: string) => boolean;
+}
+
 export type Fault =
   /** The service's own throttling error. */
   | ({ kind: 'throttle' } & CallScope)
   /** An HTTP error, 500 unless given. With `applied`, the call takes effect and only its reply is lost. */
   | ({ kind: 'error'; status?: number; code?: string; applied?: boolean } & CallScope)
   /** Delivers an asynchronous event or a queue message twice. `target` matches a function's or a queue's name. */
-  | ({ kind: 'duplicate'; target: string } & FaultScope)
+  | ({ kind: 'duplicate'; target: string } & EventScope)
   /** Holds such a delivery back for up to `seconds` (default 2), so that later ones overtake it. */
-  | ({ kind: 'reorder'; target: string; seconds?: number } & FaultScope)
+  | ({ kind: 'reorder'; target: string; seconds?: number } & EventScope)
+  /** Holds such a delivery back for exactly `seconds`. */
+  | ({ kind: 'delay'; target: string; seconds: number } & EventScope)
   /** Kills a function's process: as an invocation starts, or just `before` or `after` it makes a matching call. */
-  | ({ kind: 'kill'; function: string; before?: string; after?: string } & FaultScope);
+  | ({ kind: 'kill'; function: string; before?: string; after?: string } & EventScope);
 
 export interface FaultHandle {
   /** How often it has struck. */

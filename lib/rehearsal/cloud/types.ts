@@ -132,9 +132,14 @@ export interface Cloud {
   /** Stores a file, such as a nested stack's template, and creates the bucket if need be. */
   putObject(bucket: string, key: string, body: Buffer): Promise<void>;
   getParameter(name: string, version?: number): Promise<{ type: string; value: string } | undefined>;
+  /** Creates or overwrites a parameter. */
+  putParameter(name: string, value: string, type?: 'String' | 'StringList' | 'SecureString'): Promise<void>;
   getSecret(id: string, version?: { id?: string; stage?: string }): Promise<string | undefined>;
   /** Lets a function's `Code` name a folder on this machine without zipping it. */
   registerCode(folder: string): { bucket: string; key: string };
+
+  /** The ARNs of the buckets, objects, topics, queues, parameters and secrets that exist. */
+  inventory(): Promise<string[]>;
 
   inject(fault: Fault): FaultHandle;
   /** Runs the targets of scheduled rules now: all of them, or those whose name matches the pattern. */

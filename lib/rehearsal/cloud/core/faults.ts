@@ -8,9 +8,9 @@ export interface Faults {
   inject(fault: Fault): FaultHandle;
   forCall(call: Omit<ServiceCall, 'status'>): Of<'throttle' | 'error'> | undefined;
   /** Whether to kill a function now: as it starts, or around a call of `action`. */
-  kills(name: string, moment?: { when: 'before' | 'after'; action: string }): boolean;
+  kills(name: string, event: unknown, moment?: { when: 'before' | 'after'; action: string }): boolean;
   /** One entry for each copy of a delivery to `target`: how long it is held back, in milliseconds. */
-  deliveryDelays(target: string): number[];
+  deliveryDelays(target: string, event: unknown): number[];
 }
 
 const REQUIRED_FIELD = new Map([
@@ -18,6 +18,7 @@ const REQUIRED_FIELD = new Map([
   ['error', 'action'],
   ['duplicate', 'target'],
   ['reorder', 'target'],
+  ['delay', 'target'],
   ['kill', 'function'],
 ]);
 
@@ -30,6 +31,7 @@ function check(fault: Fault): void {
   if (typeof Reflect.get(fault, field) !== 'string') {
     throw new InputError(`a fault of kind ${fault.kind} needs "${field}", a name or a pattern such as "*"`);
   }
+  if (fault.kind === 'delay' && !(fault.seconds >= 0)) throw new InputError('a fault of kind delay needs "seconds"');
   const { rate = 1 } = fault;
   if (!(rate >= 0 && rate <= 1)) throw new InputError(`a fault's rate is a share from 0 to 1, not ${rate}`);
 }
@@ -87,17 +89,21 @@ export function createFaults(seed: number): Faults {
           fits(fault.action, call.action) && fits(fault.resource, call.resource) && fits(fault.function, call.function),
       ),
 
-    kills(name, moment): boolean {
+    kills(name, event, moment): boolean {
       const isTheMoment = (fault: Of<'kill'>): boolean =>
         moment ? fits(fault[moment.when] ?? '', moment.action) : !fault.before && !fault.after;
-      return strike(['kill'], (fault) => fits(fault.function, name) && isTheMoment(fault)) !== undefined;
+      const aimed = (fault: Of<'kill'>): boolean =>
+        fits(fault.function, name) && isTheMoment(fault) && (fault.when?.(event, name) ?? true);
+      return strike(['kill'], aimed) !== undefined;
     },
 
-    deliveryDelays(target: string): number[] {
-      const aimed = (fault: Of<'duplicate' | 'reorder'>): boolean => fits(fault.target, target);
+    deliveryDelays(target, event): number[] {
+      const aimed = (fault: Of<'duplicate' | 'reorder' | 'delay'>): boolean =>
+        fits(fault.target, target) && (fault.when?.(event, target) ?? true);
       return Array.from({ length: strike(['duplicate'], aimed) ? 2 : 1 }, () => {
         const reorder = strike(['reorder'], aimed);
-        return reorder ? Math.ceil(random() * (reorder.seconds ?? 2) * 1000) : 0;
+        const seconds = (strike(['delay'], aimed)?.seconds ?? 0) + (reorder ? random() * (reorder.seconds ?? 2) : 0);
+        return Math.ceil(seconds * 1000);
       });
     },
   };

@@ -19,12 +19,12 @@ export type Fauxqs = (request: FauxqsRequest) => Promise<FauxqsReply>;
 type App = ReturnType<typeof import('fauxqs').buildApp>;
 
 /** Calls fauxqs in-process, so that it has no port to get round the gateway by. It is loaded on first use. */
-export function connectFauxqs(clock: Clock, seed: number): Fauxqs {
+export function connectFauxqs(clock: Clock): Fauxqs {
   let loading: Promise<{ app: App }> | undefined;
 
   async function load(): Promise<{ app: App }> {
     const { buildApp } = await import('fauxqs');
-    const app = buildApp({ logger: false, ordering: { seed } });
+    const app = buildApp({ logger: false });
     // Its own parser stops at 11 MiB, which a function's zip can exceed.
     app.addContentTypeParser('application/octet-stream', (_request: unknown, stream: NodeJS.ReadableStream) =>
       buffer(stream),

@@ -68,6 +68,13 @@ export interface Receiver {
   accept(parcel: Parcel): Promise<unknown>;
 }
 
+/** The process of a function, and the invocation that it is running or last ran. */
+export interface Sender extends Caller {
+  function: string;
+  event: unknown;
+  kill(): void;
+}
+
 /** What all the services share. */
 export interface World extends CloudOptions {
   endpoint: string;
@@ -77,6 +84,8 @@ export interface World extends CloudOptions {
   faults: Faults;
   access: Access;
   fauxqs: Fauxqs;
+  /** By access key. */
+  senders: Map<string, Sender>;
   /** By the service's name in an ARN. Services meet here, so that none imports another in a circle. */
   receivers: Map<string, (arn: string) => Receiver | undefined>;
 }
@@ -88,4 +97,13 @@ export function arnOf(world: World, service: string, resource: string): string {
 /** The last part of an ARN or a URL, or a name as it is. */
 export function nameIn(arnOrUrl: string): string {
   return arnOrUrl.split(/[:/]/).at(-1) ?? '';
+}
+
+export function asService(name: string, sourceArn?: string): Principal {
+  return { kind: 'service', service: `${name}.amazonaws.com`, sourceArn };
+}
+
+/** A resource's tags as condition keys. */
+export function tagContext(tags: Iterable<[string, string]> = []): Record<string, string> {
+  return Object.fromEntries([...tags].map(([key, value]) => [`aws:ResourceTag/${key}`, value]));
 }

@@ -1,20 +1,19 @@
 import { STATUS_CODES } from 'node:http';
 import { messageOf } from '../../../aws/log.ts';
 import type { Fault } from '../../observations.ts';
-import { type Cause, NO_CAUSE } from '../core/causes.ts';
+import { NO_CAUSE } from '../core/causes.ts';
 import { codesFor, ServiceError, UNSUPPORTED } from '../core/errors.ts';
-import { ADMINISTRATOR, type Caller, type Principal, type ServiceOperation, type World } from '../core/world.ts';
+import {
+  ADMINISTRATOR,
+  type Caller,
+  type Principal,
+  type Sender,
+  type ServiceOperation,
+  type World,
+} from '../core/world.ts';
 import { SANDBOX_HEADER } from '../lambda/runtime/messages.ts';
 import type { HttpAnswer, HttpCall } from '../types.ts';
 import { type Routes, route, signatureOf } from './routes.ts';
-
-/** The process of a function, known by its access key. */
-export interface Sender {
-  function: string;
-  principal: Principal;
-  cause: Cause;
-  kill(): void;
-}
 
 function errorFor(fault: Extract<Fault, { kind: 'throttle' | 'error' }>, action: string): ServiceError {
   const { throttled, failed } = codesFor(action);
@@ -37,7 +36,7 @@ async function perform(
 ): Promise<HttpAnswer> {
   const { action, resource, needs = [{ action, resource }] } = operation;
   const killIfAsked = (when: 'before' | 'after'): void => {
-    if (!sender || !world.faults.kills(sender.function, { when, action })) return;
+    if (!sender || !world.faults.kills(sender.function, sender.event, { when, action })) return;
     sender.kill();
     throw new ServiceError(499, 'ClientClosedRequest', 'The caller was killed');
   };
@@ -52,15 +51,10 @@ async function perform(
 }
 
 /** Takes a request through naming, faults, permissions and the service, and notes what became of it. */
-export async function dispatch(
-  world: World,
-  routes: Routes,
-  senders: ReadonlyMap<string, Sender>,
-  call: HttpCall,
-): Promise<HttpAnswer> {
+export async function dispatch(world: World, routes: Routes, call: HttpCall): Promise<HttpAnswer> {
   const signature = signatureOf(call);
-  const signer = senders.get(signature?.accessKey ?? '');
-  const sender = senders.get(String(call.headers[SANDBOX_HEADER])) ?? signer;
+  const signer = world.senders.get(signature?.accessKey ?? '');
+  const sender = world.senders.get(String(call.headers[SANDBOX_HEADER])) ?? signer;
   const principal: Principal = signer?.principal ?? (signature ? ADMINISTRATOR : { kind: 'anonymous' });
   const operation = route(routes, call);
   const { action, resource } = operation;

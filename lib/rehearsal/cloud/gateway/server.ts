@@ -29,6 +29,8 @@ async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
 
 function write(response: ServerResponse, { status, headers, body }: HttpAnswer): void {
   const id = randomUUID();
+  // An SDK would take the gap between this header and its own clock for skew, and retry.
+  response.sendDate = false;
   response.statusCode = status;
   response.setHeaders(new Map(Object.entries({ 'x-amzn-requestid': id, 'x-amz-request-id': id, ...headers })));
   response.end(body);

@@ -3,8 +3,10 @@ import { codesFor, ServiceError } from '../core/errors.ts';
 import { type Access, type Need, nameIn, type Principal, type World } from '../core/world.ts';
 import { ALLOW_ALL, type Identities, policiesOf } from './identities.ts';
 
-type Setting = Pick<World, 'account' | 'region' | 'partition' | 'organization' | 'permissions' | 'journal' | 'clock'>;
+type Setting = Pick<World, 'account' | 'region' | 'partition' | 'permissions' | 'journal' | 'clock'>;
 type Denial = Extract<Decision, { allowed: false }>;
+
+const ORGANIZATION = 'o-rehearsal0';
 
 const POLICY_KINDS = {
   identity: 'identity-based policy',
@@ -21,12 +23,12 @@ export function callerArn({ partition, account }: Pick<World, 'partition' | 'acc
 }
 
 function requestOf(setting: Setting, principal: Principal, { action, resource, context }: Need): AccessRequest {
-  const { account, region, organization = 'o-rehearsal0', clock } = setting;
+  const { account, region, clock } = setting;
   const keys: Need['context'] = {
     'aws:SecureTransport': 'true',
     'aws:RequestedRegion': region,
     'aws:ResourceAccount': account,
-    'aws:ResourceOrgID': organization,
+    'aws:ResourceOrgID': ORGANIZATION,
     'aws:CurrentTime': new Date(clock.now()).toISOString(),
     'aws:PrincipalIsAWSService': String(principal.kind === 'service'),
     ...context,
@@ -39,14 +41,14 @@ function requestOf(setting: Setting, principal: Principal, { action, resource, c
       'aws:SourceArn': principal.sourceArn,
       'aws:SourceAccount': account,
       'aws:SourceOwner': account,
-      'aws:SourceOrgID': organization,
+      'aws:SourceOrgID': ORGANIZATION,
     });
   } else if (principal.kind !== 'anonymous') {
     who = { account, arn: principal.kind === 'role' ? principal.roleArn : callerArn(setting, principal) };
     Object.assign(keys, {
       'aws:PrincipalArn': who.arn,
       'aws:PrincipalAccount': account,
-      'aws:PrincipalOrgID': organization,
+      'aws:PrincipalOrgID': ORGANIZATION,
     });
   }
   const present = Object.entries(keys).flatMap(([key, value]) =>

@@ -1,0 +1,133 @@
+import { randomUUID } from 'node:crypto';
+import type { Invocation } from '../../observations.ts';
+import { type Cause, hold, passThrough } from '../core/causes.ts';
+import { ServiceError } from '../core/errors.ts';
+import type { World } from '../core/world.ts';
+import type { CodeStore } from './code.ts';
+import { type Functions, type LambdaFunction, unreservedConcurrency } from './functions.ts';
+import { type Ending, failure, KILLED, type Sandbox, startSandbox } from './sandbox.ts';
+
+const MAX_WARM_PROCESSES = 16;
+const MAX_CHAIN = 16;
+const MAX_SYNC_PAYLOAD_BYTES = 6_291_456;
+
+export interface Executor {
+  hasRoom(fn: LambdaFunction): boolean;
+  /** Calls `retry` once, when an invocation ends or a limit changes. Returns a function that cancels. */
+  onRoom(retry: () => void): () => void;
+  /** To be called when a function's settings have changed or it was deleted. */
+  refresh(): void;
+  /** Runs a function now, whatever the concurrency. */
+  run(fn: LambdaFunction, event: unknown, cause: Cause, requestId?: string): Promise<Ending>;
+  /** Runs a function for a caller who waits, and refuses as the API does. */
+  invoke(fn: LambdaFunction, event: unknown, cause: Cause): Promise<Ending>;
+  close(): Promise<void>;
+}
+
+export function requireFit(event: unknown, limit: number, type: string): void {
+  if (Buffer.byteLength(JSON.stringify(event) ?? '') <= limit) return;
+  const message = `Request must be smaller than ${limit} bytes for the ${type} invocation type`;
+  throw new ServiceError(413, 'RequestEntityTooLargeException', message);
+}
+
+export function createExecutor(world: World, functions: Functions, code: CodeStore): Executor {
+  const sandboxes = new Set<Sandbox>();
+  /** Longest idle first. */
+  let warm: Sandbox[] = [];
+  const running: LambdaFunction[] = [];
+  const waiting = new Set<() => void>();
+  let closed = false;
+
+  function hasRoom(fn: LambdaFunction): boolean {
+    if (fn.reserved !== undefined) return running.filter((other) => other === fn).length < fn.reserved;
+    return running.filter(({ reserved }) => reserved === undefined).length < unreservedConcurrency(world, functions);
+  }
+
+  function refresh(): void {
+    const current = new Set([...functions.values()].map(({ configuration }) => configuration));
+    const kept = warm
+      .filter(({ alive, configuration }) => alive && current.has(configuration))
+      .slice(-MAX_WARM_PROCESSES);
+    for (const sandbox of warm) if (!kept.includes(sandbox)) sandbox.kill();
+    warm = kept;
+    for (const retry of [...waiting]) if (waiting.delete(retry) && !closed) retry();
+  }
+
+  function sandboxFor(fn: LambdaFunction): Sandbox {
+    const index = warm.findLastIndex(({ alive, configuration }) => alive && configuration === fn.configuration);
+    const [idle] = index < 0 ? [] : warm.splice(index, 1);
+    if (idle) return idle;
+    const sandbox = startSandbox(world, fn, code.folderOf(fn.configuration.code));
+    sandboxes.add(sandbox);
+    sandbox.closed.then(() => sandboxes.delete(sandbox));
+    return sandbox;
+  }
+
+  async function attempt(fn: LambdaFunction, { event, requestId }: Invocation, cause: Cause): Promise<Ending> {
+    if (closed) return KILLED;
+    if (!fn.configuration.allowsRecursion && (cause.visits.get(fn.name) ?? 0) > MAX_CHAIN) {
+      const message = `Lambda stopped ${fn.name} as a loop: one event had invoked it ${MAX_CHAIN} times. If that is meant, set RecursiveLoop: Allow`;
+      world.journal.notice({ kind: 'dropped', message });
+      return failure('dropped', 'RecursiveInvocationException', message);
+    }
+    if (world.faults.kills(fn.name, event)) return KILLED;
+    const sandbox = sandboxFor(fn);
+    const ending = await sandbox.run(event, requestId, cause);
+    warm.push(sandbox);
+    if (ending.outcome !== 'returned' || Buffer.byteLength(JSON.stringify(ending.payload)) <= MAX_SYNC_PAYLOAD_BYTES) {
+      return ending;
+    }
+    return failure(
+      'threw',
+      'Function.ResponseSizeTooLarge',
+      `Response payload size exceeded ${MAX_SYNC_PAYLOAD_BYTES} bytes`,
+    );
+  }
+
+  async function record(fn: LambdaFunction, invocation: Invocation, cause: Cause): Promise<Ending> {
+    const release = hold(cause);
+    world.journal.invocations.push(invocation);
+    running.push(fn);
+    try {
+      const ending = await attempt(fn, invocation, passThrough(cause, invocation));
+      invocation.outcome = ending.outcome;
+      if (ending.outcome !== 'returned') {
+        invocation.error = `${ending.error.errorType}: ${ending.error.errorMessage}`;
+        world.journal.log({ function: fn.name, text: `Invoke Error ${JSON.stringify(ending.error)}` });
+      }
+      return ending;
+    } finally {
+      running.splice(running.indexOf(fn), 1);
+      release();
+      refresh();
+    }
+  }
+
+  const run: Executor['run'] = (fn, event, cause, requestId = randomUUID()) =>
+    world.clock.busy(record(fn, { function: fn.name, requestId, event, outcome: 'running' }, cause));
+
+  return {
+    hasRoom,
+    refresh,
+    run,
+
+    onRoom(retry) {
+      waiting.add(retry);
+      return () => void waiting.delete(retry);
+    },
+
+    async invoke(fn, event, cause) {
+      requireFit(event, MAX_SYNC_PAYLOAD_BYTES, 'RequestResponse');
+      if (!hasRoom(fn)) throw new ServiceError(429, 'TooManyRequestsException', 'Rate Exceeded.');
+      const ending = await run(fn, event, cause);
+      if (ending.outcome === 'dropped') throw new ServiceError(400, ending.error.errorType, ending.error.errorMessage);
+      return ending;
+    },
+
+    async close() {
+      closed = true;
+      for (const sandbox of sandboxes) sandbox.kill();
+      await Promise.all([...sandboxes].map((sandbox) => sandbox.closed));
+    },
+  };
+}

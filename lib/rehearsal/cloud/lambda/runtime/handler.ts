@@ -1,0 +1,86 @@
+// Finds and calls a handler by the rules of Lambda's Node runtimes.
+
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Task } from './messages.ts';
+
+export type Handler = (event: unknown, context: object, callback?: Callback) => unknown;
+type Callback = (error?: unknown, result?: unknown) => void;
+
+const { env } = process;
+
+/** Node 24 took callbacks away, and with them `context.done`, `succeed` and `fail`. */
+const TAKES_CALLBACKS = Number(/\d+/.exec(env.AWS_EXECUTION_ENV ?? '')?.[0]) < 24;
+
+export function runtimeError(type: string, message: string): Error {
+  return Object.assign(new Error(message), { name: `Runtime.${type}` });
+}
+
+async function loadModule(file: string): Promise<unknown> {
+  try {
+    return createRequire(file)(file);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_REQUIRE_ESM') throw error;
+    return import(pathToFileURL(file).href);
+  }
+}
+
+export async function loadHandler(name: string): Promise<Handler> {
+  const [, module, path] = /^((?:.*\/)?[^./]+)\.(.+)$/.exec(name) ?? [];
+  if (!module || !path) throw runtimeError('MalformedHandlerName', `Bad handler ${name}: write it as file.export`);
+  const file = ['.js', '.mjs', '.cjs'].map((suffix) => join(process.cwd(), module + suffix)).find(existsSync);
+  if (!file) throw runtimeError('ImportModuleError', `Error: Cannot find module '${module}'`);
+  const exported = await loadModule(file).catch((error) => {
+    if (error instanceof SyntaxError) throw runtimeError('UserCodeSyntaxError', String(error));
+    throw /MODULE_NOT_FOUND/.test(error?.code) ? runtimeError('ImportModuleError', String(error)) : error;
+  });
+  const handler = path.split('.').reduce((holder, key) => Object(holder)[key], exported);
+  if (typeof handler !== 'function') throw runtimeError('HandlerNotFound', `${name} is undefined or not exported`);
+  if (handler.length > 2 && !TAKES_CALLBACKS) {
+    const cure = 'Make it an async function of two parameters';
+    throw runtimeError(
+      'CallbackHandlerDeprecated',
+      `${name} takes a callback, which Node.js 24 does not give. ${cure}`,
+    );
+  }
+  return handler as Handler;
+}
+
+function contextFor({ requestId, invokedArn, timeoutMs }: Task): object {
+  const deadline = Date.now() + timeoutMs;
+  return {
+    awsRequestId: requestId,
+    invokedFunctionArn: invokedArn,
+    functionName: env.AWS_LAMBDA_FUNCTION_NAME,
+    functionVersion: env.AWS_LAMBDA_FUNCTION_VERSION,
+    memoryLimitInMB: env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
+    logGroupName: env.AWS_LAMBDA_LOG_GROUP_NAME,
+    logStreamName: env.AWS_LAMBDA_LOG_STREAM_NAME,
+    getRemainingTimeInMillis: () => Math.max(deadline - Date.now(), 0),
+  };
+}
+
+export async function callHandler(handler: Handler, task: Task): Promise<unknown> {
+  if (!TAKES_CALLBACKS) return handler(task.event, contextFor(task));
+
+  const { promise, resolve, reject } = Promise.withResolvers();
+  const done: Callback = (error, result) => (error === undefined || error === null ? resolve(result) : reject(error));
+  const context = { ...contextFor(task), callbackWaitsForEmptyEventLoop: true, done, succeed: resolve, fail: reject };
+  let answer: unknown;
+  const callback: Callback = (error, result) => {
+    answer = result;
+    if (error || !context.callbackWaitsForEmptyEventLoop) done(error, result);
+  };
+  // Going through the event loop once more keeps the process from exiting before the next task is read.
+  const drained = (): unknown => setImmediate(() => resolve(answer));
+  process.once('beforeExit', drained);
+  try {
+    const returned = handler(task.event, context, callback) as PromiseLike<unknown> | undefined;
+    if (typeof returned?.then === 'function') returned.then(resolve, reject);
+    return await promise;
+  } finally {
+    process.off('beforeExit', drained);
+  }
+}

@@ -1,0 +1,32 @@
+// What the rehearsal and a function's process say to each other: one line of JSON at a time.
+
+/** The file descriptor of the channel, in the function's process. */
+export const CHANNEL = 3;
+
+/** Tells the gateway which function sent a request that is not signed, such as a custom resource's answer. */
+export const SANDBOX_HEADER = 'x-rehearsal-sandbox';
+
+/** Written to stderr by a process that ends for lack of memory. V8 says the same when its heap is full. */
+export const OUT_OF_MEMORY = 'out of memory';
+
+export interface Task {
+  event: unknown;
+  requestId: string;
+  invokedArn: string;
+  timeoutMs: number;
+  /** How far the rehearsal's clock is ahead of real time. */
+  skippedMs: number;
+}
+
+export interface FunctionError {
+  errorType: string;
+  errorMessage: string;
+  trace?: string[];
+}
+
+export type Report =
+  | { kind: 'log'; text: string }
+  /** The code is loaded, and the timeout runs from now. */
+  | { kind: 'started' }
+  | { kind: 'returned'; payload: unknown }
+  | { kind: 'threw' | 'crashed'; error: FunctionError };
