@@ -1,0 +1,65 @@
+import { formatPath, type Path } from '../input/json.ts';
+import { type Place, placed } from '../input/place.ts';
+
+/** A template that cannot be read or evaluated. The message starts with as much of the place as is known. */
+export class TemplateError extends Error {
+  override name = 'TemplateError';
+  /** As `Resources.Queue.Properties.Tags[0].Value`. */
+  readonly path: string;
+  readonly file?: string;
+  readonly line?: number;
+  readonly column?: number;
+  /** The message without the place. */
+  readonly reason: string;
+
+  constructor(place: Place, reason: string, options?: ErrorOptions) {
+    super(placed(place, reason), options);
+    this.path = formatPath(place.path ?? []);
+    this.file = place.file;
+    this.line = place.line;
+    this.column = place.column;
+    this.reason = reason;
+  }
+}
+
+/**
+ * A fault on its way to becoming a `TemplateError`. Evaluation keeps no path as it descends, which would cost every
+ * template time: a fault picks up the node at which it arose, and that node is looked for afterwards.
+ */
+export class Fault extends Error {
+  node?: object;
+  /** From `node` onward. */
+  steps: Path = [];
+
+  /** Places the fault, unless a deeper node already has. */
+  at(node: object, ...steps: Path): this {
+    if (!this.node) [this.node, this.steps] = [node, steps];
+    return this;
+  }
+}
+
+export function refuse(reason: string): never {
+  throw new Fault(reason);
+}
+
+/** Runs `work`, and blames `node[key]` for a fault that has no place yet. */
+export function within<Result>(node: object, key: string, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof Fault ? error.at(node, key) : error;
+  }
+}
+
+const MAX_QUOTED = 80;
+const MAX_LISTED = 12;
+
+export function quote(text: string): string {
+  return JSON.stringify(text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}…` : text);
+}
+
+/** As ` (it has: dev, prod)`. */
+export function itHas(keys: string[]): string {
+  const more = keys.length > MAX_LISTED ? ` and ${keys.length - MAX_LISTED} more` : '';
+  return keys.length === 0 ? ' (it is empty)' : ` (it has: ${keys.slice(0, MAX_LISTED).join(', ')}${more})`;
+}

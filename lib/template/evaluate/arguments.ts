@@ -1,0 +1,88 @@
+import { isObject, isScalar, type Json, type JsonObject } from '../../input/json.ts';
+import { didYouMean } from '../../input/suggest.ts';
+import { quote, refuse } from '../errors.ts';
+import { referencesOf } from '../references.ts';
+import { declarationOf, isNoEcho } from './parameters.ts';
+import type { Scope, Value } from './scope.ts';
+import { callOf, isUnknown } from './unknown.ts';
+
+/** What a message calls a value of the wrong kind. */
+export function describe(value: Value): string {
+  if (value === undefined) return 'AWS::NoValue';
+  if (typeof value === 'string') return quote(value);
+  if (Array.isArray(value)) return 'a list';
+  return isObject(value) ? (callOf(value)?.name ?? 'a map') : String(value);
+}
+
+export function isMap(value: Value): value is JsonObject {
+  return isObject(value) && !isUnknown(value);
+}
+
+/** The arguments of a function that takes a list of them, of which the last `optional` may be left out. */
+export function positional(args: Json, names: readonly string[], optional = 0): [Json, Json, Json, Json?] {
+  if (!Array.isArray(args) || args.length > names.length || args.length < names.length - optional) {
+    const shown = names.map((name, index) => (index < names.length - optional ? name : `optional ${name}`));
+    const given = Array.isArray(args) ? `a list of ${args.length}` : describe(args);
+    refuse(`expected [${shown.join(', ')}], not ${given}`);
+  }
+  return args as [Json, Json, Json];
+}
+
+/** The arguments of a function that takes a map of them. */
+export function named(args: Json, required: string[], optional: string[]): Partial<JsonObject> {
+  const known = [...required, ...optional];
+  if (!isObject(args)) refuse(`expected a map with ${required.join(' and ')}, not ${describe(args)}`);
+  for (const key of Object.keys(args)) {
+    if (!known.includes(key)) refuse(`unknown key ${key}${didYouMean(key, known) || ` (known: ${known.join(', ')})`}`);
+  }
+  for (const key of required) if (args[key] === undefined) refuse(`${key} is required`);
+  return args;
+}
+
+export function toText(value: Value, what: string): string {
+  return isScalar(value) ? String(value) : refuse(`${what} must be text, not ${describe(value)}`);
+}
+
+export function toList(value: Value, what: string): Json[] {
+  return Array.isArray(value) ? value : refuse(`${what} must be a list, not ${describe(value)}`);
+}
+
+export function toMap(value: Value, what: string): JsonObject {
+  return isMap(value) ? value : refuse(`${what} must be a map, not ${describe(value)}`);
+}
+
+/** Parameters are text, so a number may be written as text. */
+export function numberIn(value: Value): number | undefined {
+  if (typeof value === 'number') return value;
+  return typeof value === 'string' && /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(value) ? Number(value) : undefined;
+}
+
+export function toInteger(value: Value, what: string, least = Number.MIN_SAFE_INTEGER): number {
+  const number = numberIn(value);
+  if (number === undefined || !Number.isSafeInteger(number)) {
+    refuse(`${what} must be a whole number, not ${describe(value)}`);
+  }
+  return number >= least ? number : refuse(`${what} must be at least ${least}, not ${number}`);
+}
+
+export function booleanIn(value: Value): boolean | undefined {
+  if (value === true || value === 'true') return true;
+  return value === false || value === 'false' ? false : undefined;
+}
+
+export function hasDynamicReference(text: string): boolean {
+  return text.includes('{{resolve:');
+}
+
+/** Refuses a value that is needed now, and says why it is not known. */
+export function refuseUnknown(value: Value, what: string, { run }: Scope): never {
+  const { name, args } = callOf(value) ?? {};
+  const condition = name === 'Fn::If' ? String((args as Json[])[0]) : undefined;
+  const [reference] = referencesOf(condition === undefined ? value : run.decisions.get(condition));
+  const parameter = reference && declarationOf(run, reference.name);
+  let cause = reference?.name ?? (condition === undefined ? name : `condition ${condition}`);
+  if (parameter) cause = `the ${isNoEcho(parameter) ? 'NoEcho ' : 'unresolved '}parameter ${cause}`;
+  else if (reference && run.resources.has(reference.name)) cause = `the resource ${cause}`;
+  const cure = run.kind === 'snippet' ? "; pass the value in the Fn::Transform's Parameters" : '';
+  return refuse(`${what} must be known before deployment, but depends on ${cause}${cure}`);
+}

@@ -1,0 +1,21 @@
+import type { Json } from '../../input/json.ts';
+import { eachCall, referencesOf } from '../references.ts';
+import type { Scope } from './scope.ts';
+
+/**
+ * Whether values that do not affect a result may be folded away. Merely naming a resource, as in an unused variable
+ * of a `Fn::Sub`, makes CloudFormation wait for it, so such names are noted for `DependsOn`. That cannot be
+ * conditional, so where a condition is undecided, the values must stay.
+ */
+export function release(values: Json[], { run, tentative }: Scope): boolean {
+  if (values.every((value) => typeof value !== 'object')) return true;
+  const names = referencesOf(values).flatMap(({ name }) => (run.resources.has(name) ? [name] : []));
+  if (names.length === 0) return true;
+  let conditional = tentative;
+  eachCall(values, (name) => {
+    conditional ||= name === 'Fn::If';
+    return undefined;
+  });
+  if (!conditional) for (const name of names) run.released.add(name);
+  return !conditional;
+}

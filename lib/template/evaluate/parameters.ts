@@ -1,0 +1,58 @@
+import { isScalar, type Json, own, type Scalar } from '../../input/json.ts';
+import { refuse } from '../errors.ts';
+import { isPartitionKnown, partitionOf, urlSuffixOf } from '../partition.ts';
+import type { EvaluateOptions, Parameter } from '../types.ts';
+import type { Run } from './scope.ts';
+
+type Pseudo = (options: EvaluateOptions) => Json | undefined;
+
+const byPartition =
+  (read: (region: string) => string): Pseudo =>
+  ({ region }) =>
+    region && isPartitionKnown(region) ? read(region) : undefined;
+
+export const PSEUDO_PARAMETERS: ReadonlyMap<string, Pseudo> = new Map<string, Pseudo>([
+  ['AWS::Region', ({ region }) => region || undefined],
+  ['AWS::AccountId', ({ account }) => account || undefined],
+  ['AWS::Partition', byPartition(partitionOf)],
+  ['AWS::URLSuffix', byPartition(urlSuffixOf)],
+  ['AWS::StackName', ({ runtime }) => runtime?.stackName],
+  ['AWS::StackId', ({ runtime }) => runtime?.stackId],
+  ['AWS::NotificationARNs', ({ runtime }) => runtime?.notificationArns],
+]);
+
+export function declarationOf({ template }: Run, name: string): Parameter | undefined {
+  return own(template.Parameters, name);
+}
+
+export function isNoEcho({ NoEcho }: Parameter): boolean {
+  return String(NoEcho).toLowerCase() === 'true';
+}
+
+export function isListType({ Type }: Parameter): boolean {
+  return /^(AWS::SSM::Parameter::Value<)?(List<|CommaDelimitedList)/.test(Type);
+}
+
+/** Its `Default`, and the value that a user passes, is the name of an SSM parameter. */
+export function isFetchedType({ Type }: Parameter): boolean {
+  return Type.startsWith('AWS::SSM::Parameter::Value<');
+}
+
+/** In a nested stack's change set, this stands for a value that the parent has yet to work out. */
+export function isPlaceholder(value: Json): boolean {
+  return String(value).includes('{{IntrinsicFunction:');
+}
+
+/** What `Ref` gives for a parameter, or undefined when that must be left to the deployment. */
+export function parameterValue(name: string, parameter: Parameter, options: EvaluateOptions): Json | undefined {
+  if (isNoEcho(parameter) && !options.runtime?.revealNoEcho) return undefined;
+  const supplied = own(options.parameters, name) ?? undefined;
+  if (supplied === undefined && (options.keepParameters || isFetchedType(parameter))) return undefined;
+  const value: Scalar | Scalar[] | undefined = supplied ?? parameter.Default ?? undefined;
+  if (value === undefined) refuse(`parameter ${name} has no value and no Default`);
+  const members = [value].flat();
+  if (!members.every(isScalar)) refuse(`the value of parameter ${name} must be text, a number or a list of them`);
+  if (isPlaceholder(value)) return undefined;
+  if (!isListType(parameter)) return members.join(',');
+  return (Array.isArray(value) ? value : String(value).split(',')).map((member) => String(member).trim());
+}

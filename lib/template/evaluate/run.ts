@@ -1,0 +1,61 @@
+import { isObject, type JsonObject, own, type Path } from '../../input/json.ts';
+import { Fault, TemplateError } from '../errors.ts';
+import { pathTo, placeIn } from '../origin.ts';
+import type { ExpandOptions, Template } from '../types.ts';
+import { isNoEcho } from './parameters.ts';
+import type { FunctionTable, Run, Scope } from './scope.ts';
+
+/** Starts a run, and returns its outermost scope. */
+export function startRun(
+  template: Template,
+  options: ExpandOptions,
+  functions: FunctionTable,
+  kind: Run['kind'],
+): Scope {
+  const run: Run = {
+    template,
+    options,
+    functions,
+    kind,
+    mappings: (template.Mappings ?? {}) as JsonObject,
+    conditions: new Map(),
+    resources: new Map(),
+    open: new Set(kind === 'snippet' ? (['Mappings', 'Conditions', 'Resources'] as const) : []),
+    values: new Map(),
+    decisions: new Map(),
+    deciding: new Set(),
+    dropped: new Map(),
+    needed: { conditions: new Set(), mappings: new Set(), dropped: new Set(), everything: false },
+    released: new Set(),
+    spent: 0,
+    outcomes: new Map(),
+    queryMs: 0,
+    warnings: new Map(),
+  };
+  const eager = options.mode !== 'minimal';
+  return { run, eager, tentative: false, inConditions: false, variables: undefined, including: [] };
+}
+
+/** What a caller gets for something thrown while `root`, which stands at `base`, was evaluated. */
+export function toTemplateError(thrown: unknown, run: Run, root: unknown = run.template, base: Path = []): unknown {
+  if (thrown instanceof RangeError && thrown.message.includes('call stack')) {
+    return new TemplateError(placeIn(run.template, base), 'the template is nested too deeply');
+  }
+  if (!(thrown instanceof Fault)) return thrown;
+  const inRoot = thrown.node && pathTo(root, thrown.node);
+  const path = inRoot ? [...base, ...inRoot] : thrown.node && pathTo(run.template, thrown.node);
+  const place = placeIn(run.template, path ? [...path, ...thrown.steps] : base);
+  return new TemplateError(place, masked(thrown.message, run), isObject(thrown.cause) ? { cause: thrown.cause } : {});
+}
+
+/** NoEcho values can reach a message only under `revealNoEcho`. */
+function masked(message: string, { template, values }: Run): string {
+  const secrets = [...values].flatMap(([name, value]) => {
+    const parameter = own(template.Parameters, name);
+    return parameter && isNoEcho(parameter) ? [value].flat().map(String).filter(Boolean) : [];
+  });
+  if (secrets.length === 0) return message;
+  // A function may have cut or changed the secret, so no quoted value is shown at all.
+  const unquoted = message.replace(/"(?:[^"\\]|\\.)*"/g, '****');
+  return secrets.reduce((text, secret) => text.replaceAll(secret, '****'), unquoted);
+}

@@ -1,0 +1,97 @@
+import type { Json, JsonObject } from '../../input/json.ts';
+import type { ExpandOptions, Template } from '../types.ts';
+
+/** The result of evaluating. Undefined is `AWS::NoValue`. */
+export type Value = Json | undefined;
+
+/** Takes its arguments as written, so that it can leave some unevaluated. `node` is the call itself. */
+export type Handler = (args: Json, scope: Scope, node: JsonObject) => Value;
+
+export type FunctionTable = ReadonlyMap<string, Handler>;
+
+/** A member of Conditions, Resources or Outputs, as written, with the variables of the loops that generated it. */
+export interface Entry {
+  name: string;
+  body: Json;
+  scope: Scope;
+  /** `parent[key]` is the body. */
+  parent: JsonObject;
+  key: string;
+}
+
+/** A loop's identifier or a parameter of an include. Each hides those of its name further out. */
+export interface Variable {
+  name: string;
+  value: Value;
+  outer: Variable | undefined;
+}
+
+/** Where in the template an expression stands. */
+export interface Scope {
+  readonly run: Run;
+  /** False in minimal mode, where CloudFormation's own functions stay unless something needs their value. */
+  readonly eager: boolean;
+  /** The deployment may never come here, so a lookup that fails is left to fail there. */
+  readonly tentative: boolean;
+  readonly inConditions: boolean;
+  readonly variables: Variable | undefined;
+  /** The locations of the includes being evaluated, outermost first. */
+  readonly including: readonly string[];
+}
+
+/** One evaluation of one template. */
+export interface Run {
+  readonly template: Template;
+  readonly options: ExpandOptions;
+  readonly functions: FunctionTable;
+  /** `native` is CloudFormation alone, and a `snippet` sees nothing of the template around it. */
+  readonly kind: 'template' | 'snippet' | 'native';
+
+  mappings: JsonObject;
+  readonly conditions: Map<string, Entry>;
+  readonly resources: Map<string, Entry>;
+  /** Sections to which another transform may add, so that a name missing from them is no error. */
+  readonly open: Set<'Mappings' | 'Conditions' | 'Resources'>;
+
+  /** Parameters and pseudo parameters that have been read. */
+  readonly values: Map<string, Json>;
+  /** True, false, or what remains of the condition. */
+  readonly decisions: Map<string, Json>;
+  readonly deciding: Set<string>;
+  /** Resources whose condition is false, with that condition. */
+  readonly dropped: Map<string, string>;
+
+  /** What the result still names, and so must keep. */
+  readonly needed: { conditions: Set<string>; mappings: Set<string>; dropped: Set<string>; everything: boolean };
+  /** Resources named only by expressions that were folded away, while the present resource was evaluated. */
+  readonly released: Set<string>;
+
+  spent: number;
+  /** The outcomes of asynchronous work, by key. */
+  readonly outcomes: Map<string, { value: unknown } | { error: unknown }>;
+  queryMs: number;
+  readonly warnings: Map<object, string>;
+}
+
+export function findVariable(name: string, scope: Scope): Variable | undefined {
+  let variable = scope.variables;
+  while (variable && variable.name !== name) variable = variable.outer;
+  return variable;
+}
+
+export function withVariable(scope: Scope, name: string, value: Value): Scope {
+  return { ...scope, variables: { name, value, outer: scope.variables } };
+}
+
+export function tentatively(scope: Scope): Scope {
+  return scope.tentative ? scope : { ...scope, tentative: true };
+}
+
+export function eagerly(scope: Scope): Scope {
+  return scope.eager ? scope : { ...scope, eager: true };
+}
+
+/** Whether the caller stands in for the deployment, so that nothing can be left for CloudFormation to judge. */
+export function isDeployment({ run }: Scope): boolean {
+  return run.options.runtime !== undefined;
+}

@@ -1,0 +1,63 @@
+import { isObject, type Json, type JsonObject } from '../../input/json.ts';
+import { refuse } from '../errors.ts';
+import { soleKey } from '../references.ts';
+import type { Scope, Value } from './scope.ts';
+
+// By identity, not by shape: an artifact that is included untouched may hold `{"Ref": …}` as mere data.
+const deferred = new WeakSet<object>();
+
+/** A call that is left for the deployment. */
+export function defer(name: string, args: Json): JsonObject {
+  return markUnknown({ [name]: args });
+}
+
+export function markUnknown(node: JsonObject): JsonObject {
+  deferred.add(node);
+  return node;
+}
+
+/** Not a type guard, because a map that is not unknown is a map all the same. */
+export function isUnknown(value: Value): boolean {
+  return typeof value === 'object' && value !== null && deferred.has(value);
+}
+
+/** The name and arguments of an unknown value. */
+export function callOf(value: Value): { name: string; args: Json } | undefined {
+  if (!isObject(value) || !deferred.has(value)) return undefined;
+  const name = soleKey(value) ?? 'Fn::Transform';
+  return { name, args: value[name] as Json };
+}
+
+/** The first unknown value at any depth. */
+export function firstUnknown(value: Value): Json | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  if (deferred.has(value)) return value;
+  for (const member of Object.values(value)) {
+    const found = firstUnknown(member);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** For a place from which `AWS::NoValue` must not vanish. */
+export function spelt(value: Value): Json {
+  return value === undefined ? defer('Ref', 'AWS::NoValue') : value;
+}
+
+const ALWAYS_A_VALUE = /^Fn::(Base64|Cidr|GetAtt|GetAZs|GetStackOutput|ImportValue|Join|Select|Split|Sub)$/;
+
+/** Whether the value could still turn out to be `AWS::NoValue`. */
+export function mightVanish(value: Value): boolean {
+  const call = callOf(value);
+  if (!call) return false;
+  const { name, args } = call;
+  if (name === 'Ref') return args === 'AWS::NoValue';
+  if (name === 'Fn::If') return (args as Json[]).some(mightVanish);
+  if (name === 'Fn::FindInMap') return mightVanish(((args as Json[])[3] as JsonObject | undefined)?.DefaultValue);
+  return !ALWAYS_A_VALUE.test(name);
+}
+
+/** A call that fails with these values: an error, unless the deployment may never come to it. */
+export function failOrDefer(scope: Scope, reason: string, name: string, args: Json): JsonObject {
+  return scope.tentative ? defer(name, args) : refuse(reason);
+}

@@ -1,0 +1,45 @@
+import type { Json, Path } from '../input/json.ts';
+import { decide } from './evaluate/conditions.ts';
+import { fold } from './evaluate/fold.ts';
+import { startRun, toTemplateError } from './evaluate/run.ts';
+import { firstUnknown } from './evaluate/unknown.ts';
+import { NATIVE_FUNCTIONS } from './functions/native.ts';
+import { plainEntries } from './sections/entries.ts';
+import { noteIfDropped } from './sections/resources.ts';
+import type { EvaluateOptions, Template } from './types.ts';
+
+export interface Evaluator {
+  /** Undefined is `AWS::NoValue`. What stays unknown stays a call. `path` is where `node` stands, for errors. */
+  evaluate(node: unknown, path?: Path): Json | undefined;
+  /** Undefined when the condition depends on something unknown. */
+  condition(name: string): boolean | undefined;
+  /** Whether a result of `evaluate` holds no call. */
+  isKnown(value: unknown): boolean;
+}
+
+/**
+ * Evaluates single expressions synchronously, as CloudFormation does once every transform has run. `runtime` is asked
+ * anew each time, so one evaluator serves a whole deployment. It and its methods throw `TemplateError`.
+ */
+export function createEvaluator(template: Template, options: EvaluateOptions = {}): Evaluator {
+  const scope = startRun(template, options, NATIVE_FUNCTIONS, 'native');
+  const { run } = scope;
+  const guarded = <Result>(work: () => Result, root?: unknown, path?: Path): Result => {
+    run.spent = 0;
+    try {
+      return work();
+    } catch (error) {
+      throw toTemplateError(error, run, root, path);
+    }
+  };
+  for (const entry of plainEntries(template.Conditions, { ...scope, inConditions: true })) {
+    run.conditions.set(entry.name, entry);
+  }
+  for (const entry of plainEntries(template.Resources, scope)) run.resources.set(entry.name, entry);
+  guarded(() => run.resources.forEach(noteIfDropped));
+  return {
+    evaluate: (node, path) => guarded(() => fold(node as Json, scope), path ? node : undefined, path),
+    condition: (name) => guarded(() => decide(name, run)),
+    isKnown: (value) => firstUnknown(value as Json) === undefined,
+  };
+}

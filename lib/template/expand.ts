@@ -1,0 +1,121 @@
+import { isObject, type Json, type JsonObject, setOwn } from '../input/json.ts';
+import { placed } from '../input/place.ts';
+import { TemplateError } from './errors.ts';
+import { fold } from './evaluate/fold.ts';
+import { startRun, toTemplateError } from './evaluate/run.ts';
+import type { Run, Scope } from './evaluate/scope.ts';
+import { settle, settleEach } from './evaluate/waiting.ts';
+import { functionTable } from './functions/index.ts';
+import { checkOptions } from './options.ts';
+import { pathTo, placeIn, warnOfAlterations } from './origin.ts';
+import { withPlaceholders } from './placeholder.ts';
+import {
+  finishConditions,
+  finishMappings,
+  foldConditions,
+  keepWhatIsUsedBy,
+  readMappings,
+} from './sections/declarations.ts';
+import { declare } from './sections/entries.ts';
+import { foldOutputs } from './sections/outputs.ts';
+import { finishResources, foldLiveResources, generatesResources, noteIfDropped } from './sections/resources.ts';
+import { checkShape } from './shape.ts';
+import type { ExpandOptions, Template } from './types.ts';
+
+/** CloudFormation fails a macro that alters Parameters, and Rules must see the parameters themselves. */
+const UNTOUCHED = new Set(['AWSTemplateFormatVersion', 'Transform', 'Parameters', 'Rules']);
+const DECLARATIONS = new Set(['Mappings', 'Conditions']);
+
+export interface Expansion {
+  template: Template;
+  /** The parameters whose values the result depends on, in the order of their declaration. */
+  folded: Map<string, Json>;
+}
+
+/**
+ * Folds all that is known before deployment, and leaves the rest meaning what it meant. It does not change
+ * `template`. Rejects with `TemplateError`.
+ *
+ * @example
+ * const { Resources } = await expand(parseTemplate(text), { parameters: { Stage: 'prod' }, region: 'eu-west-1' });
+ */
+export async function expand(template: Template, options: ExpandOptions = {}): Promise<Template> {
+  return (await expandTracked(template, options)).template;
+}
+
+/** As `expand`, and tells which parameters were folded. */
+export async function expandTracked(template: Template, options: ExpandOptions): Promise<Expansion> {
+  checkOptions(options);
+  checkShape(template, (path, reason) => {
+    throw new TemplateError({ path }, reason);
+  });
+  warnOfAlterations(template, options.onWarning);
+  const scope = startRun(template, options, functionTable(options.functions), 'template');
+  const { run } = scope;
+  try {
+    await readDeclarations(scope);
+    const result = assemble(await foldSections(scope), run);
+    for (const [node, message] of run.warnings) {
+      options.onWarning?.(placed(placeIn(template, pathTo(template, node) ?? []), message));
+    }
+    const folded = Object.keys(template.Parameters ?? {}).filter((name) => run.values.has(name));
+    return { template: result, folded: new Map(folded.map((name) => [name, run.values.get(name) as Json])) };
+  } catch (error) {
+    throw toTemplateError(error, run);
+  }
+}
+
+async function readDeclarations(scope: Scope): Promise<void> {
+  const { run } = scope;
+  const { template } = run;
+  const unseen = 'Fn::Transform' in template || hasForeignTransform(template);
+  run.needed.everything = unseen;
+  for (const section of ['Mappings', 'Conditions', 'Resources'] as const) {
+    if (!unseen && !('Fn::Transform' in (template[section] ?? {}))) continue;
+    run.open.add(section);
+    run.needed.everything = true;
+  }
+  const mappings = await settle(run, () => readMappings(run.mappings, scope));
+  run.mappings = isObject(mappings) ? mappings : {};
+  await declare(template.Conditions, { ...scope, inConditions: true }, run.conditions);
+  await declare(template.Resources, scope, run.resources);
+  for (const entry of run.resources.values()) if (generatesResources(entry)) run.open.add('Resources');
+}
+
+/** A macro that is neither AWS's nor ours may add anything to the template. */
+function hasForeignTransform({ Transform = [] }: Template): boolean {
+  const names = [Transform].flat().map((transform) => (isObject(transform) ? transform.Name : transform));
+  return names.some((name) => !/^(AWS::(?!Include)|Stackhand)/.test(String(name)));
+}
+
+async function foldSections(scope: Scope): Promise<JsonObject> {
+  const { run } = scope;
+  const conditions = await foldConditions(run);
+  await settleEach(run, run.resources.values(), noteIfDropped);
+  const resources = await foldLiveResources(run);
+  const sections: JsonObject = { Outputs: await foldOutputs(scope) };
+  await settleEach(run, Object.entries(run.template), ([name, body]) => {
+    if (UNTOUCHED.has(name) || DECLARATIONS.has(name) || name === 'Resources' || name === 'Outputs') return;
+    const value = body === undefined ? undefined : fold(body, scope);
+    if (value !== undefined) setOwn(sections, name, value);
+  });
+  sections.Resources = await finishResources(run, resources);
+  keepWhatIsUsedBy(run.template.Rules, run);
+  return { ...sections, Conditions: finishConditions(run, conditions), Mappings: finishMappings(run) };
+}
+
+/** The sections in their original order, without those that have become empty. */
+function assemble(sections: JsonObject, { template, options: { placeholder } }: Run): Template {
+  const result: JsonObject = {};
+  for (const [name, original] of Object.entries(template)) {
+    const body = UNTOUCHED.has(name) ? structuredClone(original) : sections[name];
+    const optional = DECLARATIONS.has(name) || name === 'Outputs';
+    if (body === undefined || (optional && Object.keys(body).length === 0)) continue;
+    setOwn(
+      result,
+      name,
+      placeholder === undefined || DECLARATIONS.has(name) ? body : withPlaceholders(body, placeholder),
+    );
+  }
+  return result as unknown as Template;
+}

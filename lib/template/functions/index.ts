@@ -1,0 +1,22 @@
+import { refuse } from '../errors.ts';
+import type { FunctionTable, Handler } from '../evaluate/scope.ts';
+import type { TemplateFunction } from '../types.ts';
+import { customHandler } from './custom.ts';
+import { length } from './lists.ts';
+import { NATIVE_FUNCTIONS } from './native.ts';
+import { toJsonString } from './to-json-string.ts';
+
+const FUNCTIONS: FunctionTable = new Map<string, Handler>([
+  ...NATIVE_FUNCTIONS,
+  ['Fn::ForEach', () => refuse('a loop needs a name, as in Fn::ForEach::Queues')],
+  ['Fn::Length', length],
+  ['Fn::ToJsonString', toJsonString],
+]);
+
+/** Every function of the macro, with the caller's own over them. */
+export function functionTable(custom: Record<string, TemplateFunction> | undefined): FunctionTable {
+  if (!custom) return FUNCTIONS;
+  const table = new Map(FUNCTIONS);
+  for (const [name, handler] of Object.entries(custom)) table.set(name, customHandler(name, handler, table.get(name)));
+  return table;
+}

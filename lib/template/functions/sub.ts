@@ -1,0 +1,101 @@
+import { isScalar, type Json, type JsonObject, setOwn } from '../../input/json.ts';
+import { Fault, quote, refuse } from '../errors.ts';
+import { describe, positional, toMap, toText } from '../evaluate/arguments.ts';
+import { spend } from '../evaluate/budget.ts';
+import { release } from '../evaluate/dependencies.ts';
+import { foldArgument, foldMembers, resolve } from '../evaluate/fold.ts';
+import { isLoop } from '../evaluate/loops.ts';
+import { findVariable, type Handler, isDeployment, type Scope } from '../evaluate/scope.ts';
+import { defer, isUnknown, spelt } from '../evaluate/unknown.ts';
+import { splitAttribute } from '../short-forms.ts';
+import { escapeForSub, subPieces } from '../sub-syntax.ts';
+
+const SIGNATURE = ['string', 'variables'];
+
+export const sub: Handler = (args, scope, node) => {
+  const [first, second] = Array.isArray(args) ? positional(args, SIGNATURE, 1) : [args];
+  const source = typeof first === 'string' ? first : toText(resolve(first, 'the string', scope), 'the string');
+  const given = second === undefined ? undefined : variablesOf(second, scope);
+  const pieces = subPieces(source);
+
+  // `written` is the surviving string so far, and `text` the plain text since its last variable. That text is escaped
+  // as a whole, because a `${` can form where two values meet.
+  let written = '';
+  let text = pieces[0] as string;
+  let kept: JsonObject | undefined;
+  let usesLoop = false;
+  for (let index = 1; index < pieces.length; index += 2) {
+    let name = pieces[index] as string;
+    const isGiven = given !== undefined && Object.hasOwn(given, name);
+    const isLooped = !isGiven && scope.variables !== undefined && isVariable(name, scope);
+    const value = isGiven ? (given[name] as Json) : lookUp(name, scope, node);
+    usesLoop ||= isLooped;
+    if (isScalar(value)) text += value;
+    else {
+      if (!isUnknown(value)) refuse(`\${${name}} must be text, not ${describe(value)}`);
+      if (isLooped) name = freshName(name, pieces, given);
+      if (isGiven || isLooped) {
+        kept ??= {};
+        setOwn(kept, name, value);
+      }
+      written += `${escapeForSub(text)}\${${name.startsWith('!') ? ` ${name}` : name}}`;
+      text = '';
+    }
+    text += pieces[index + 1];
+  }
+  spend(scope, written.length + text.length);
+  if (!scope.eager && !usesLoop) return defer('Fn::Sub', given ? [source, given] : source);
+
+  for (const name in given) {
+    const value = given[name] as Json;
+    if (typeof value === 'object' && !(kept && Object.hasOwn(kept, name)) && !release([value], scope)) {
+      kept = { ...kept, [name]: value };
+    }
+  }
+  if (!written && !kept) return text;
+  written += escapeForSub(text);
+  return defer('Fn::Sub', kept ? [written, kept] : written);
+};
+
+function variablesOf(node: Json, scope: Scope): JsonObject {
+  const written = toMap(node, 'the variables');
+  const variables: JsonObject = {};
+  for (const name in written) {
+    if (isLoop(name)) return foldMembers(written, scope);
+    if (name.includes('::') && !name.startsWith('AWS::')) {
+      return toMap(resolve(node, 'the variables', scope), 'the variables');
+    }
+    setOwn(variables, name, foldArgument(written[name] as Json, scope));
+  }
+  return variables;
+}
+
+function isVariable(name: string, scope: Scope): boolean {
+  return findVariable(splitAttribute(name)?.[0] ?? name, scope) !== undefined;
+}
+
+/** Goes through the table, so that a caller's own `Ref` and `Fn::GetAtt` serve here too. */
+function lookUp(name: string, scope: Scope, node: JsonObject): Json {
+  // Whether CloudFormation takes `${ !x}` for an escape is not known, so it stays as it is.
+  if (name[0] === '!') return defer('Ref', name);
+  if (!scope.run.values.has(name) && !/^[\w.:]+$/.test(name)) {
+    refuse(`${quote(name)} is not a variable name; write \${!…} for a literal \${…}`);
+  }
+  const parts = splitAttribute(name);
+  try {
+    const value = scope.run.functions.get(parts ? 'Fn::GetAtt' : 'Ref')?.(parts ?? name, scope, node);
+    return value === undefined && isDeployment(scope) ? '' : spelt(value);
+  } catch (error) {
+    if (error instanceof Fault && error.message.startsWith('there is no') && !error.message.endsWith('?)')) {
+      error.message += `; write \${!${name}} for a literal \${${name}}`;
+    }
+    throw error;
+  }
+}
+
+/** A name for the unknown value of a loop's variable that hides no other in this `Fn::Sub`. */
+function freshName(name: string, pieces: string[], given: JsonObject | undefined): string {
+  let fresh = name.replace(/_/g, '_0').replace(/\./g, '_1');
+  while (fresh !== name && (pieces.includes(fresh) || (given && Object.hasOwn(given, fresh)))) fresh += '_';
+  return fresh;
+}

@@ -1,0 +1,45 @@
+import { didYouMean } from '../input/suggest.ts';
+import type { ExpandOptions, Runtime } from './types.ts';
+
+const OPTIONS: (keyof ExpandOptions)[] = [
+  'parameters',
+  'region',
+  'account',
+  'keepParameters',
+  'runtime',
+  'onWarning',
+  'mode',
+  'functions',
+  'include',
+  'placeholder',
+];
+
+const RUNTIME: (keyof Runtime)[] = [
+  'stackName',
+  'stackId',
+  'notificationArns',
+  'refs',
+  'attributes',
+  'exports',
+  'zones',
+  'stackOutputs',
+  'dynamicReferences',
+  'revealNoEcho',
+];
+
+/** A misspelt option would otherwise leave values unknown without a word. */
+export function checkOptions(options: ExpandOptions): void {
+  checkKeys(options, OPTIONS, '');
+  checkKeys(options.runtime ?? {}, RUNTIME, 'runtime.');
+  if (![undefined, 'full', 'minimal'].includes(options.mode)) {
+    throw new TypeError(`mode must be full or minimal, not ${options.mode}`);
+  }
+}
+
+function checkKeys(given: object, known: string[], prefix: string): void {
+  const stray = Object.keys(given).find((key) => !known.includes(key));
+  if (stray === undefined) return;
+  throw new TypeError(
+    `there is no option ${prefix}${stray}${didYouMean(stray, known) || ` (known: ${known.join(', ')})`}`,
+  );
+}

@@ -1,0 +1,46 @@
+import { type Document, parseDocument } from '../input/documents.ts';
+import { displayName, readTextFile } from '../input/file.ts';
+import { DocumentError } from '../input/place.ts';
+import { decodeText } from '../input/text.ts';
+import { TemplateError } from './errors.ts';
+import { rememberOrigin, warnOfAlterations } from './origin.ts';
+import { checkShape } from './shape.ts';
+import { longForm } from './short-forms.ts';
+import type { Template } from './types.ts';
+
+export interface ParseOptions {
+  /** What errors and warnings call the text. */
+  file?: string;
+  /** Hears where YAML changed what was typed. Without it, `expand` tells its own `onWarning`. */
+  onWarning?: (message: string) => void;
+}
+
+/**
+ * Reads JSON, or YAML as CloudFormation does, and turns every short form into the long one. Throws `TemplateError`.
+ *
+ * @example
+ * parseTemplate('Resources: {Jobs: {Type: AWS::SQS::Queue}}').Resources.Jobs?.Type; // 'AWS::SQS::Queue'
+ */
+export function parseTemplate(source: string | Uint8Array, { file, onWarning }: ParseOptions = {}): Template {
+  const document = readText(typeof source === 'string' ? source : decodeText(source, file), file);
+  const template: unknown = document.value;
+  checkShape(template, (path, reason) => {
+    throw new TemplateError(document.locate(path), reason);
+  });
+  rememberOrigin(template, document);
+  warnOfAlterations(template, onWarning);
+  return template;
+}
+
+/** As `parseTemplate`, for a file, or standard input for `-`. */
+export async function readTemplateFile(path: string, options: ParseOptions = {}): Promise<Template> {
+  return parseTemplate(await readTextFile(path), { file: displayName(path), ...options });
+}
+
+function readText(text: string, file: string | undefined): Document {
+  try {
+    return parseDocument(text, { file, tag: longForm });
+  } catch (cause) {
+    throw cause instanceof DocumentError ? new TemplateError(cause.place, cause.reason, { cause }) : cause;
+  }
+}

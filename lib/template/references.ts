@@ -1,0 +1,57 @@
+import { isObject, type Json, type JsonObject } from '../input/json.ts';
+import { splitAttribute } from './short-forms.ts';
+import { subPieces } from './sub-syntax.ts';
+
+/** A use of a resource, parameter or pseudo parameter. */
+export interface Reference {
+  name: string;
+  attribute?: string;
+}
+
+/** The key of a map that has exactly one. */
+export function soleKey(node: JsonObject): string | undefined {
+  let sole: string | undefined;
+  for (const key in node) {
+    if (sole !== undefined) return undefined;
+    sole = key;
+  }
+  return sole;
+}
+
+/** Visits every map with one key, outermost first. `visit` may return the part of its value to go on with. */
+export function eachCall(node: unknown, visit: (name: string, args: Json) => Json | undefined): void {
+  if (typeof node !== 'object' || node === null) return;
+  const name = isObject(node) ? soleKey(node) : undefined;
+  for (const member of Object.values(node)) {
+    eachCall(name === undefined ? member : (visit(name, member) ?? member), visit);
+  }
+}
+
+/**
+ * What `Ref`, `Fn::GetAtt` and `Fn::Sub` name in `node`, repeats included. Where `decide` knows the condition of a
+ * `Fn::If`, only the chosen branch counts.
+ */
+export function referencesOf(node: unknown, decide?: (condition: string) => boolean | undefined): Reference[] {
+  const found: Reference[] = [];
+  const addDotted = (text: string): void => {
+    const parts = splitAttribute(text);
+    found.push(parts ? { name: parts[0], attribute: parts[1] } : { name: text });
+  };
+  eachCall(node, (name, args) => {
+    const [first, second, third] = Array.isArray(args) ? args : [args];
+    if (typeof first !== 'string') return undefined;
+    if (name === 'Ref') found.push({ name: first });
+    else if (name === 'Fn::GetAtt' && typeof second === 'string') found.push({ name: first, attribute: second });
+    else if (name === 'Fn::GetAtt') addDotted(first);
+    else if (name === 'Fn::Sub') {
+      const names = subPieces(first).filter((_, index) => index % 2 === 1);
+      names.filter((variable) => !(isObject(second) && Object.hasOwn(second, variable))).forEach(addDotted);
+      return isObject(second) ? Object.values(second) : undefined;
+    } else if (name === 'Fn::If') {
+      const chosen = decide?.(first);
+      if (chosen !== undefined) return [(chosen ? second : third) ?? null];
+    }
+    return undefined;
+  });
+  return found;
+}

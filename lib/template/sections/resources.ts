@@ -1,0 +1,112 @@
+import { isObject, type Json, type JsonObject, setOwn } from '../../input/json.ts';
+import { didYouMean } from '../../input/suggest.ts';
+import { refuse, within } from '../errors.ts';
+import { describe, toText } from '../evaluate/arguments.ts';
+import { fold, resolve, resolveWholly } from '../evaluate/fold.ts';
+import type { Entry, Run, Scope, Value } from '../evaluate/scope.ts';
+import { settleEach } from '../evaluate/waiting.ts';
+import { referencesOf } from '../references.ts';
+import { falseConditionOf, foldConditional } from './conditional.ts';
+import { sectionOf } from './entries.ts';
+
+/** CloudFormation takes no function in these. */
+const LITERAL_ATTRIBUTES = new Set(['Type', 'DeletionPolicy', 'UpdateReplacePolicy']);
+const STAND_IN = 'StackhandNoResources';
+
+/** SAM and modules generate resources after this macro has run. */
+export function generatesResources({ body }: Entry): boolean {
+  const type = isObject(body) ? body.Type : undefined;
+  return typeof type === 'string' && (type.startsWith('AWS::Serverless::') || type.endsWith('::MODULE'));
+}
+
+export function noteIfDropped(entry: Entry): void {
+  const condition = falseConditionOf(entry);
+  if (condition !== undefined) entry.scope.run.dropped.set(entry.name, condition);
+}
+
+/** Folds the resources that may be created. */
+export async function foldLiveResources(run: Run): Promise<Map<string, JsonObject>> {
+  const folded = new Map<string, JsonObject>();
+  await settleEach(run, run.resources.values(), (entry) => {
+    if (!run.dropped.has(entry.name)) folded.set(entry.name, foldResource(entry));
+  });
+  return folded;
+}
+
+/** The Resources section. Call it last: a false resource stays if an undecided branch anywhere still names it. */
+export async function finishResources(run: Run, folded: Map<string, JsonObject>): Promise<JsonObject> {
+  await settleEach(run, run.needed.dropped, (name) => {
+    folded.set(name, foldResource(run.resources.get(name) as Entry));
+  });
+  const [condition] = run.dropped.values();
+  if (folded.size === 0 && condition !== undefined) {
+    // CloudFormation takes a template whose resources are all false, but not one that declares none.
+    folded.set(STAND_IN, { Type: 'AWS::CloudFormation::WaitConditionHandle', Condition: condition });
+    run.needed.conditions.add(condition);
+  }
+  return sectionOf(folded, run.template.Resources);
+}
+
+function foldResource(entry: Entry): JsonObject {
+  const { body } = entry;
+  return foldConditional(
+    entry,
+    (scope) => {
+      scope.run.released.clear();
+      if (!isObject(body)) refuse(`a resource is a map with a Type, not ${describe(body)}`);
+      const resource = Object.keys(body).some(isFunctionKey) ? computed(body, scope) : foldAttributes(body, scope);
+      if (resource.Type === undefined && !('Fn::Transform' in resource)) refuse('a resource needs a Type');
+      if (scope.run.released.size > 0) keepDependencies(resource, entry.name, scope.run);
+      return resource;
+    },
+    () => ({ Type: (body as JsonObject).Type as Json }),
+  );
+}
+
+function isFunctionKey(key: string): boolean {
+  return key.includes('::');
+}
+
+/** A resource that a function builds, such as a `Stackhand::Merge` of shared and own attributes. */
+function computed(body: JsonObject, scope: Scope): JsonObject {
+  const value = 'Fn::Transform' in body ? fold(body, scope) : resolve(body, 'the resource', scope);
+  return isObject(value) ? { ...value } : refuse(`a resource is a map, not ${describe(value)}`);
+}
+
+function foldAttributes(body: JsonObject, scope: Scope): JsonObject {
+  const resource: JsonObject = {};
+  for (const key in body) {
+    const node = body[key] as Json;
+    let value: Value;
+    if (key === 'DependsOn') value = within(body, key, () => foldDependsOn(node, scope, body));
+    else if (key === 'Condition') value = node;
+    else if (typeof node === 'object' && LITERAL_ATTRIBUTES.has(key)) {
+      value = within(body, key, () => resolveWholly(node, key, scope));
+    } else value = fold(node, scope);
+    if (value !== undefined) setOwn(resource, key, value);
+  }
+  return resource;
+}
+
+function foldDependsOn(node: Json, scope: Scope, body: JsonObject): Value {
+  const { run } = scope;
+  const value = resolveWholly(node, 'DependsOn', scope);
+  if (value === undefined) return undefined;
+  const names = [value].flat().map((name) => toText(name, 'each name'));
+  for (const name of names) {
+    if (run.resources.has(name) || run.open.has('Resources')) continue;
+    refuse(`there is no resource named ${name}${didYouMean(name, run.resources.keys())}`);
+  }
+  const live = names.filter((name) => !run.dropped.has(name));
+  if (live.length === names.length) return value;
+  const absent = names.filter((name) => run.dropped.has(name)).join(', ');
+  run.warnings.set(body, `DependsOn leaves out ${absent}, whose condition is false`);
+  return live.length > 0 ? live : undefined;
+}
+
+function keepDependencies(resource: JsonObject, self: string, run: Run): void {
+  const explicit = [resource.DependsOn ?? []].flat();
+  const named = new Set([self, ...explicit, ...referencesOf(resource).map(({ name }) => name)]);
+  const lost = [...run.released].filter((name) => !named.has(name));
+  if (lost.length > 0) resource.DependsOn = [...explicit, ...lost];
+}
