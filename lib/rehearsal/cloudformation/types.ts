@@ -66,6 +66,8 @@ export interface Engine {
   onEvent(listener: (event: StackEvent) => void): () => void;
   /** The resources that the stack holds now. */
   resources(stackId: string): ResourceView[];
+  /** Those that have ever been a stand-in, also if they failed or were deleted. */
+  standIns(stackId: string): { logicalId: string; type: string }[];
   readonly exchanges: readonly Exchange[];
   /** Called as a request is sent to a provider. */
   onExchange(listener: (exchange: Exchange) => void): () => void;

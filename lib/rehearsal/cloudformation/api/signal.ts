@@ -2,7 +2,7 @@ import type { SignalResourceInput } from '@aws-sdk/client-cloudformation';
 import { invalid } from '../state/errors.ts';
 import { deliver } from '../state/inbox.ts';
 import type { World } from '../state/model.ts';
-import { requireStack } from '../state/stacks.ts';
+import { inboxOf, requireStack } from '../state/stacks.ts';
 import { checkChoice } from './checks.ts';
 
 const MAX_ID_LENGTH = 64;
@@ -19,8 +19,9 @@ export function signalResource(world: World, input: SignalResourceInput): void {
   const { type, creationPolicy, updatePolicy } = resource.instance;
   if (!creationPolicy && !updatePolicy)
     throw invalid(`Resource ${logicalId} is of type ${type} and cannot be signaled`);
-  const inbox = stack.waiting.get(logicalId);
-  if (!inbox) throw invalid(`Resource ${logicalId} is in ${resource.status} state and cannot be signaled`);
+  if (!/^(CREATE|UPDATE)_IN_PROGRESS$/.test(resource.status))
+    throw invalid(`Resource ${logicalId} is in ${resource.status} state and cannot be signaled`);
+  const inbox = inboxOf(stack, logicalId);
   if (inbox.signals.has(id)) throw invalid(`Signal with ID ${id} for resource ${logicalId} already exists`);
   deliver(inbox, { id, status });
 }

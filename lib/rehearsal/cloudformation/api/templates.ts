@@ -1,7 +1,7 @@
 import type * as Api from '@aws-sdk/client-cloudformation';
+import { isNoEcho } from '../../../template/evaluate/parameters.ts';
 import type { Template } from '../../../template/index.ts';
 import { capabilitiesFor } from '../definition/capabilities.ts';
-import { isNoEcho } from '../definition/parameters.ts';
 import { parse, templateText } from '../definition/source.ts';
 import { checkStructure } from '../definition/structure.ts';
 import { transformNames } from '../definition/transforms.ts';
@@ -30,11 +30,11 @@ export function getTemplate(world: World, input: Api.GetTemplateInput): Api.GetT
 }
 
 function declarationsOf(template: Template): Api.ParameterDeclaration[] {
-  return Object.entries(recordOf(template.Parameters)).map(([ParameterKey, declaration]) => {
-    const { Type, Default, Description, AllowedValues } = recordOf(declaration);
+  return Object.entries(template.Parameters ?? {}).map(([ParameterKey, declaration]) => {
+    const { Type, Default, Description, AllowedValues } = declaration;
     return {
       ParameterKey,
-      ParameterType: String(Type),
+      ParameterType: Type,
       DefaultValue: Default?.toString(),
       NoEcho: isNoEcho(declaration),
       Description: Description?.toString(),

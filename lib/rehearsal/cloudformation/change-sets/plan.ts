@@ -1,11 +1,11 @@
 // Works out what an update would do, without doing it.
 
 import type { PolicyAction, ResourceChange } from '@aws-sdk/client-cloudformation';
+import { referencesOf } from '../../../template/index.ts';
 import { valueFrom, wantedOf } from '../definition/deployed.ts';
 import { resolveParameters } from '../definition/dynamic-references.ts';
-import { mentionsIn } from '../definition/mentions.ts';
 import { createScope, type Scope } from '../definition/scope.ts';
-import { invalid } from '../state/errors.ts';
+
 import { STACK_TYPE } from '../state/events.ts';
 import { masked } from '../state/masking.ts';
 import type { Definition, Instance, PlannedResource, Properties, Stack, Wanted, World } from '../state/model.ts';
@@ -48,9 +48,7 @@ function causesOf({ stack, definition, scope, changes }: Plan, logicalId: string
   const [before, after] = [stack.definition, definition].map(({ resources }) =>
     place.reduce<unknown>(memberOf, resources.get(logicalId)?.declaration),
   );
-  const causes = mentionsIn(after, scope.holds).flatMap((mention): Cause[] => {
-    if (mention.kind !== 'name') return [];
-    const { name, attribute } = mention;
+  const causes = referencesOf(after, scope.holds).flatMap(({ name, attribute }): Cause[] => {
     const parameter = definition.parameters.get(name);
     if (parameter && !same(parameter.value, stack.definition.parameters.get(name)?.value ?? parameter.value))
       return [{ Evaluation: 'Static', ChangeSource: 'ParameterReference', CausingEntity: name }];
@@ -133,10 +131,6 @@ async function changeFor(
   const { world, stack, definition } = plan;
   const resource = stack.resources.get(planned.logicalId);
   const old = resource?.status === 'CREATE_FAILED' ? undefined : resource?.instance;
-  if (old && old.type !== planned.type)
-    throw invalid(
-      `Update of resource type is not permitted. The new template modifies resource type of the following resources: [${planned.logicalId}]`,
-    );
   const wanted = wantedOf(tolerant(plan), planned);
   // The deployment itself may create a parameter that does not exist yet.
   wanted.properties = await resolveParameters(

@@ -1,8 +1,8 @@
 // What follows from a template once its parameters are known: which resources there are, and what they need.
 
+import { eachCall, referencesOf } from '../../../template/references.ts';
 import type { Definition, PlannedResource, Properties } from '../state/model.ts';
 import { memberOf, recordOf } from '../state/values.ts';
-import { mentionsIn, namesIn } from './mentions.ts';
 import type { Scope } from './scope.ts';
 import { explicitDependencies, formatError, inDependencyOrder, unresolved } from './structure.ts';
 
@@ -29,11 +29,14 @@ function exportNamesOf(scope: Scope, outputs: Map<string, Properties>): Set<stri
 }
 
 function importsOf(scope: Scope, section: string, members: Map<string, Properties>): string[] {
-  return [...members].flatMap(([name, member]) =>
-    mentionsIn(member, scope.holds).flatMap((mention) =>
-      mention.kind === 'import' ? String(scope.evaluate(mention.expression, [section, name])) : [],
-    ),
-  );
+  const names: string[] = [];
+  for (const [key, member] of members)
+    eachCall(member, (name, argument) => {
+      if (name === 'Fn::ImportValue') names.push(String(scope.evaluate(argument, [section, key])));
+      if (name !== 'Fn::If' || !Array.isArray(argument)) return undefined;
+      return [argument[scope.holds(String(argument[0])) ? 1 : 2] ?? null];
+    });
+  return names;
 }
 
 export function outlineOf(
@@ -43,9 +46,11 @@ export function outlineOf(
   const declared = liveMembers(scope, template.Resources);
   const outputs = liveMembers(scope, template.Outputs);
   const resourcesUsedBy = (value: unknown, section: string): string[] => {
-    const names = namesIn(value, scope.holds).filter((name) => memberOf(template.Resources, name) !== undefined);
+    const names = referencesOf(value, scope.holds)
+      .map(({ name }) => name)
+      .filter((name) => memberOf(template.Resources, name) !== undefined);
     const dropped = names.filter((name) => !declared.has(name));
-    if (dropped.length > 0) throw unresolved(dropped, section);
+    if (dropped.length > 0) throw unresolved([...new Set(dropped)], section);
     return names;
   };
   resourcesUsedBy([...outputs.values()], 'Outputs');

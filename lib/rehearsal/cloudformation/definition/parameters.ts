@@ -1,16 +1,13 @@
 import type { Parameter } from '@aws-sdk/client-cloudformation';
-import type { Template } from '../../../template/index.ts';
+import { isNoEcho } from '../../../template/evaluate/parameters.ts';
+import type { Parameter as Declaration, Template } from '../../../template/index.ts';
 import { bracketed, invalid } from '../state/errors.ts';
-import type { Definition, ParameterValue, Properties, World } from '../state/model.ts';
-import { isUnknown, recordOf } from '../state/values.ts';
+import type { Definition, ParameterValue, World } from '../state/model.ts';
+import { isUnknown, UNKNOWN } from '../state/values.ts';
 import { readParameter } from './dynamic-references.ts';
 
 const MAX_VALUE_BYTES = 4096;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
-
-export function isNoEcho(declaration: unknown): boolean {
-  return String(recordOf(declaration).NoEcho).toLowerCase() === 'true';
-}
 
 /** Patterns are Java's, and must match the whole value. Undefined for one that JavaScript cannot read. */
 function compiled(pattern: string): RegExp | undefined {
@@ -22,7 +19,7 @@ function compiled(pattern: string): RegExp | undefined {
   }
 }
 
-function faultIn(world: World, name: string, declaration: Properties, text: string): string | undefined {
+function faultIn(world: World, name: string, declaration: Declaration, text: string): string | undefined {
   const { Type, AllowedValues, AllowedPattern, MinLength, MaxLength, MinValue, MaxValue } = declaration;
   if (Type === 'Number' || Type === 'List<Number>') {
     if (!NUMBER.test(text)) return 'must be a number.';
@@ -57,13 +54,13 @@ async function storedValue(world: World, key: string): Promise<string> {
 async function checkedValue(
   world: World,
   name: string,
-  declaration: Properties,
+  declaration: Declaration,
   given: string,
 ): Promise<ParameterValue> {
-  const type = String(declaration.Type);
+  const type = declaration.Type;
   const noEcho = isNoEcho(declaration);
   const [, storedType] = /^AWS::SSM::Parameter::Value<(.+)>$/.exec(type) ?? [];
-  if (isUnknown(given)) return { given, noEcho, value: typed(storedType ?? type, `{{IntrinsicFunction:${name}}}`) };
+  if (isUnknown(given)) return { given, noEcho, value: typed(storedType ?? type, UNKNOWN) };
   if (Buffer.byteLength(given) > MAX_VALUE_BYTES)
     throw invalid(`Parameter '${name}' is longer than ${MAX_VALUE_BYTES} bytes`);
   for (const member of [typed(type, given)].flat()) {
@@ -102,9 +99,7 @@ export async function parameterValues(
   passed: Parameter[],
   previous: Definition,
 ): Promise<Map<string, ParameterValue>> {
-  const declarations = new Map(
-    Object.entries(recordOf(template.Parameters)).map(([name, value]) => [name, recordOf(value)]),
-  );
+  const declarations = new Map(Object.entries(template.Parameters ?? {}));
   const undeclared = passed.map(({ ParameterKey = '' }) => ParameterKey).filter((name) => !declarations.has(name));
   if (undeclared.length > 0) throw invalid(`Parameters: ${bracketed(undeclared)} do not exist in the template`);
   const texts = new Map(passed.map((parameter) => [parameter.ParameterKey, textOf(parameter, previous)]));

@@ -63,7 +63,14 @@ async function sourceOf(
   return { body: previous.body, template: previous.template, transformed: previous.transformed };
 }
 
-function checkTypes({ resources }: Definition, allowed: string[] | undefined): void {
+function checkTypes(stack: Stack, { resources }: Definition, allowed: string[] | undefined): void {
+  const retyped = [...resources.values()].filter(
+    ({ logicalId, type }) => (stack.resources.get(logicalId)?.instance.type ?? type) !== type,
+  );
+  if (retyped.length > 0)
+    throw invalid(
+      `Update of resource type is not permitted. The new template modifies resource type of the following resources: ${bracketed(retyped.map(({ logicalId }) => logicalId))}`,
+    );
   const types = new Set([...resources.values()].map(({ type }) => type));
   const refused = [...types].filter((type) => allowed?.every((pattern) => !matchesWildcard(pattern, type)));
   if (refused.length > 0) throw invalid(`Resource types ${bracketed(refused)} are not allowed by ResourceTypes`);
@@ -76,7 +83,7 @@ function completed(world: World, stack: Stack, draft: Definition, request: Defin
     const scope = staticScope(world, stack, draft);
     checkRules(world, scope, draft.template.Rules);
     const definition = { ...draft, ...outlineOf(scope, draft) };
-    checkTypes(definition, request.ResourceTypes);
+    checkTypes(stack, definition, request.ResourceTypes);
     return definition;
   } catch (error) {
     throw error instanceof ApiError ? error : invalid(`Template error: ${messageOf(error)}`);

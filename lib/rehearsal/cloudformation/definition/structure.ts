@@ -1,10 +1,9 @@
 // What CloudFormation checks of a template before it knows any parameter's value.
 
-import type { Template } from '../../../template/index.ts';
+import { referencesOf, type Template } from '../../../template/index.ts';
 import { type ApiError, bracketed, invalid } from '../state/errors.ts';
 import type { Properties } from '../state/model.ts';
 import { isRecord, memberOf, recordOf } from '../state/values.ts';
-import { namesIn } from './mentions.ts';
 
 const SECTIONS = [
   'AWSTemplateFormatVersion',
@@ -82,9 +81,8 @@ function checkSections(template: Properties): void {
 export function checkParameterTypes(template: Template): void {
   for (const [name, declaration] of Object.entries(recordOf(template.Parameters))) {
     const { Type } = recordOf(declaration);
-    if (Type === undefined)
-      throw formatError(`[/Parameters/${name}] Every Parameters object must contain a Type member.`);
-    if (!PARAMETER_TYPE.test(String(Type))) throw formatError(`Unrecognized parameter type: ${Type}`);
+
+    if (!PARAMETER_TYPE.test(String(Type))) throw formatError(`Unrecognized parameter type: ${Type} of ${name}`);
   }
 }
 
@@ -104,9 +102,9 @@ function checkReferences(template: Template, section: 'Resources' | 'Outputs'): 
   const members = Object.values(recordOf(template[section])).map(recordOf);
   const isResource = (name: string): boolean => memberOf(template.Resources, name) !== undefined;
   const missing = new Set([
-    ...namesIn(members).filter(
-      (name) => !isResource(name) && !memberOf(template.Parameters, name) && !PSEUDO.test(name),
-    ),
+    ...referencesOf(members)
+      .map(({ name }) => name)
+      .filter((name) => !isResource(name) && !memberOf(template.Parameters, name) && !PSEUDO.test(name)),
     ...members.flatMap(explicitDependencies).filter((name) => !isResource(name)),
   ]);
   if (missing.size > 0) throw unresolved([...missing], section);

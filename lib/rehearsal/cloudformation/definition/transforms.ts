@@ -1,12 +1,12 @@
 // Macros and the transforms that AWS hosts: deepest first, those of one level in order, and the top level last.
 
 import { randomUUID } from 'node:crypto';
+import { parseDocument } from '../../../input/documents.ts';
 import { expand, type Template } from '../../../template/index.ts';
 import { invalid, messageOf, unsupported } from '../state/errors.ts';
 import type { Definition, Properties, Stack, World } from '../state/model.ts';
-import { isRecord, recordOf, same } from '../state/values.ts';
-import { type Scope, staticScope } from './scope.ts';
-import { parseSnippet } from './source.ts';
+import { isRecord, isUnknown, recordOf, same } from '../state/values.ts';
+import { parametersOf, staticScope } from './scope.ts';
 
 const SNIPPET_KEY = 'Fn::Transform';
 
@@ -19,7 +19,6 @@ interface Context {
   world: World;
   stack: Stack;
   definition: Definition;
-  scope: Scope;
 }
 
 type Transform = (context: Context, fragment: unknown, params: Properties) => Promise<unknown> | unknown;
@@ -43,8 +42,12 @@ export function transformNames(template: Template): string[] {
   return [...new Set([...snippetCalls(template), ...callsOf(template.Transform)].map(({ name }) => name))];
 }
 
-function valuesOf({ parameters }: Definition): Record<string, string | string[]> {
-  return Object.fromEntries([...parameters].map(([name, { value }]) => [name, value]));
+/** In a nested stack's change set, a macro gets a placeholder for what the parent has yet to work out. */
+function valuesOf(definition: Definition): Record<string, string | string[]> {
+  const values = Object.entries(parametersOf(definition));
+  return Object.fromEntries(
+    values.map(([name, value]) => [name, isUnknown(value) ? `{{IntrinsicFunction:${name}}}` : value]),
+  );
 }
 
 async function include({ world }: Context, fragment: unknown, { Location }: Properties): Promise<unknown> {
@@ -52,13 +55,22 @@ async function include({ world }: Context, fragment: unknown, { Location }: Prop
   if (!bucket || !key) throw new Error('The location parameter is not a valid S3 uri.');
   const body = await world.cloud.getObject(bucket, key);
   if (!body) throw new Error(`S3 object does not exist: ${Location}`);
-  const snippet = parseSnippet(body.toString());
+  // AWS takes no short forms in a snippet.
+  const snippet = parseDocument(body.toString(), { file: String(Location) }).value;
   return isRecord(snippet) ? { ...recordOf(fragment), ...snippet } : snippet;
 }
 
-function languageExtensions({ world, definition }: Context, fragment: unknown): Promise<unknown> {
+/** Stackhand's evaluator stands in for AWS's, less the functions that only Stackhand has. */
+function languageExtensions({ world, stack, definition }: Context, fragment: unknown): Promise<unknown> {
   const { region, account } = world.cloud;
-  return expand(fragment as Template, { parameters: valuesOf(definition), region, account });
+  const [, foreign] = /"(Stackhand::\w+)":/.exec(JSON.stringify(fragment)) ?? [];
+  if (foreign) throw new Error(`${foreign} needs the Stackhand macro, listed before this transform`);
+  return expand(fragment as Template, {
+    parameters: valuesOf(definition),
+    region,
+    account,
+    runtime: { stackName: stack.name },
+  });
 }
 
 const BUILT_IN = new Map<string, Transform>([
@@ -115,10 +127,17 @@ async function runMacro(
   return response.fragment;
 }
 
+/** The rest of the template may make sense only after the transforms, so it is kept out of this. */
+function paramsOf({ world, stack, definition }: Context, name: string, parameters: unknown): Properties {
+  const { Parameters, Mappings } = definition.template;
+  const scope = staticScope(world, stack, { ...definition, template: { Parameters, Mappings, Resources: {} } });
+  return recordOf(scope.evaluate(parameters, ['Transform', name, 'Parameters']));
+}
+
 async function applyAll(context: Context, calls: unknown, first: unknown): Promise<unknown> {
   let fragment = first;
   for (const { name, parameters } of callsOf(calls)) {
-    const params = recordOf(context.scope.evaluate(parameters, ['Transform', name]));
+    const params = paramsOf(context, name, parameters);
     const transform = hosted(context.world, name);
     try {
       fragment = await (transform ? transform(context, fragment, params) : runMacro(context, name, fragment, params));
@@ -141,7 +160,7 @@ async function withSnippets(context: Context, value: unknown): Promise<unknown> 
 
 /** Resolves to the processed template. The message of what it throws is the stack's status reason. */
 export async function runTransforms(world: World, stack: Stack, definition: Definition): Promise<Template> {
-  const context = { world, stack, definition, scope: staticScope(world, stack, definition) };
+  const context = { world, stack, definition };
   const { Transform, ...rest } = definition.template;
   const result = await applyAll(context, Transform, await withSnippets(context, rest));
   if (!isRecord(result)) throw new Error('Template format error: a transform returned something that is no template');

@@ -1,9 +1,9 @@
 // Waiting for signals: those that reach a handle, and those that SignalResource sends.
 
 import { parse, toSeconds } from 'iso8601-duration';
-import { createInbox, deliver, type Inbox, type Signal } from '../state/inbox.ts';
+import { deliver, type Inbox, type Signal } from '../state/inbox.ts';
 import type { Handler, Job, Properties } from '../state/model.ts';
-import { isRollingBack } from '../state/stacks.ts';
+import { inboxOf, isRollingBack } from '../state/stacks.ts';
 import { waitFor } from '../state/time.ts';
 import { isRecord, recordOf, same } from '../state/values.ts';
 import { cancellation } from './reasons.ts';
@@ -78,9 +78,7 @@ async function awaitResourceSignals(
   if (count === 0) return;
   const needed = Math.ceil((count * Number(percent ?? 100)) / 100);
   const tally = { SUCCESS: 0, FAILURE: 0 };
-  const inbox = createInbox();
-  job.stack.waiting.set(job.logicalId, inbox);
-  await awaitSignals(job, inbox, {
+  await awaitSignals(job, inboxOf(job.stack, job.logicalId), {
     step,
     seconds,
     judge({ id, status }) {
@@ -93,7 +91,7 @@ async function awaitResourceSignals(
     expired: () =>
       tally.SUCCESS >= needed ||
       `Failed to receive ${count - tally.SUCCESS} resource signal(s) within the specified duration`,
-  }).finally(() => job.stack.waiting.delete(job.logicalId));
+  });
 }
 
 async function awaitCreation(job: Job): Promise<void> {

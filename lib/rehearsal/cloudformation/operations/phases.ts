@@ -58,6 +58,8 @@ export async function build(world: World, stack: Stack): Promise<string | undefi
   const minutes = type === 'CREATE_STACK' ? stack.timeoutMinutes : undefined;
   const timeUp = (): void => control.abort('Stack creation time exceeded the specified timeout');
   const stopTimer = minutes ? world.cloud.clock.after(minutes * 60_000, timeUp) : undefined;
+  const { transformed, byChangeSet, failure: refused } = stack.definition;
+  if (transformed && !byChangeSet && !refused) setStackStatus(world, stack, stack.status, 'Transformation succeeded');
   checkAlarms(world, stack);
   const failure = refusalToStart(world, stack) ?? (await converge(world, stack));
   stopTimer?.();

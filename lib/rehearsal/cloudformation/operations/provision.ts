@@ -11,6 +11,7 @@ import { jobFor, madeOf, type Pass } from './job.ts';
 import { remove } from './remove.ts';
 
 const REPLACING = 'Requested update requires the creation of a new physical resource; hence creating one.';
+const NO_REPLACEMENT = 'Replacement type updates not supported on stack with disable-rollback.';
 
 /** Why the stack's policy refuses a change, if it does. It has no say in a rollback. */
 export function policyRefusal(stack: Stack, instance: Instance, action: PolicyChange['action']): string | undefined {
@@ -125,6 +126,7 @@ async function update(pass: Pass, planned: PlannedResource, resource: Resource, 
     ((changed || retouched) && policyRefusal(stack, old, replaces ? 'Update:Replace' : 'Update:Modify')) ||
     (changed && handler.refusesUpdate?.(old.properties, wanted.properties));
   if (refusal) return failUpdate(pass, old, refusal);
+  if (replaces && stack.operation.rollbackDisabled && stack.stable) return failUpdate(pass, old, NO_REPLACEMENT);
   if (replaces) return replace(pass, planned, old, wanted);
   if (calls) return modify(pass, old, wanted);
   if (retouched) setResource(world, stack, old, 'UPDATE_IN_PROGRESS');

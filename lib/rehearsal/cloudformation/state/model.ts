@@ -147,8 +147,8 @@ export interface Stack {
   running: Promise<void>;
   /** The action that each ClientRequestToken was used for. */
   tokens: Map<string, string>;
-  /** The resources that SignalResource can reach now. */
-  waiting: Map<string, Inbox>;
+  /** What SignalResource has sent to each resource during this operation. */
+  inboxes: Map<string, Inbox>;
   /** The type of each resource that has ever been a stand-in. */
   standIns: Map<string, string>;
   changeSets: Set<ChangeSet>;

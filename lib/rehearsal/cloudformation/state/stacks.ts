@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { OperationType } from '@aws-sdk/client-cloudformation';
 import { invalid } from './errors.ts';
+import { createInbox, type Inbox } from './inbox.ts';
 import type { Definition, Operation, Stack, World } from './model.ts';
 import { timestamp } from './time.ts';
 
@@ -40,8 +41,15 @@ function newOperation(type: OperationType, settings: OperationSettings): Operati
 export function beginOperation(stack: Stack, type: OperationType, settings: OperationSettings): void {
   stack.operation = newOperation(type, settings);
   stack.operationTypes.set(stack.operation.id, type);
+  stack.inboxes.clear();
   const undone = type === 'ROLLBACK' ? stack.lastOperations.slice(0, 1) : [];
   stack.lastOperations = [{ OperationType: type, OperationId: stack.operation.id }, ...undone];
+}
+
+export function inboxOf(stack: Stack, logicalId: string): Inbox {
+  const inbox = stack.inboxes.get(logicalId) ?? createInbox();
+  stack.inboxes.set(logicalId, inbox);
+  return inbox;
 }
 
 export function isRollingBack(stack: Stack): boolean {
@@ -83,7 +91,7 @@ export function newStack(world: World, name: string, parent?: Stack): Stack {
     operationTypes: new Map(),
     running: Promise.resolve(),
     tokens: new Map(),
-    waiting: new Map(),
+    inboxes: new Map(),
     standIns: new Map(),
     changeSets: new Set(),
     terminationProtection: false,

@@ -56,7 +56,6 @@ export function shown(value: unknown): string {
 /** What a change set shows for a value that only the deployment will tell. */
 export const UNKNOWN = '{{changeSet:KNOWN_AFTER_APPLY}}';
 
-/** The second form is what a nested stack's change set has for such a parameter. */
 export function isUnknown(value: unknown): boolean {
-  return /\{\{(changeSet:KNOWN_AFTER_APPLY|IntrinsicFunction:)/.test(JSON.stringify(value) ?? '');
+  return JSON.stringify(value ?? null).includes(UNKNOWN);
 }

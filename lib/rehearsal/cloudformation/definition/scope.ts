@@ -1,0 +1,78 @@
+// The shared evaluator, with the values that only a deployment has.
+
+import type { Json, Path } from '../../../input/json.ts';
+import { createEvaluator, type Runtime } from '../../../template/index.ts';
+import type { Definition, Stack, World } from '../state/model.ts';
+
+export interface Scope {
+  /** Undefined is `AWS::NoValue`. `path` is where the value stands, for errors. */
+  evaluate(value: unknown, path: Path): unknown;
+  holds(condition: string): boolean;
+}
+
+/** What `Ref` gives for a resource, or with `attribute`, what `Fn::GetAtt` does. */
+type ResourceValue = (logicalId: string, attribute?: string) => unknown;
+
+export function parametersOf({ parameters }: Definition): Record<string, string | string[]> {
+  return Object.fromEntries([...parameters].map(([name, { value }]) => [name, value]));
+}
+
+function accountValues({ cloud, exports, liveStacks }: World): Runtime {
+  return {
+    zones: (region) => ['a', 'b', 'c'].map((letter) => (region || cloud.region) + letter),
+    exports(name) {
+      const value = exports.get(name)?.value;
+      if (value === undefined) throw new Error(`No export named ${name} found`);
+      return value;
+    },
+    stackOutputs({ StackName, OutputName, Region = cloud.region }) {
+      if (Region !== cloud.region)
+        throw new Error(`The rehearsal does not support Fn::GetStackOutput from ${Region}: it has one region`);
+      const value = liveStacks.get(StackName)?.outputs.find(({ OutputKey }) => OutputKey === OutputName)?.OutputValue;
+      if (value === undefined)
+        throw new Error(`Fn::GetStackOutput: there is no stack ${StackName} with an output ${OutputName}`);
+      return value;
+    },
+  };
+}
+
+export function createScope(world: World, stack: Stack, definition: Definition, resourceValue: ResourceValue): Scope {
+  const { region, account } = world.cloud;
+  const runtime: Runtime = {
+    ...accountValues(world),
+    stackName: stack.name,
+    stackId: stack.id,
+    notificationArns: definition.notificationArns,
+    refs: (logicalId) => resourceValue(logicalId) as Json,
+    attributes: (logicalId, attribute) => resourceValue(logicalId, attribute) as Json,
+    dynamicReferences: (text) => text,
+    revealNoEcho: true,
+  };
+  const evaluator = createEvaluator(definition.template, {
+    parameters: parametersOf(definition),
+    region,
+    account,
+    runtime,
+  });
+  return {
+    evaluate(value, path) {
+      const result = evaluator.evaluate(value, path);
+      if (evaluator.isKnown(result)) return result;
+      throw new Error(`${path.join('.')} uses a function that CloudFormation cannot evaluate`);
+    },
+    holds(name) {
+      const verdict = evaluator.condition(name);
+      if (verdict === undefined) throw new Error(`Conditions.${name} must follow from parameters alone`);
+      return verdict;
+    },
+  };
+}
+
+/** For what is settled before any resource exists: conditions, rules, and the names of imports and exports. */
+export function staticScope(world: World, stack: Stack, definition: Definition): Scope {
+  return createScope(world, stack, definition, (logicalId) => {
+    throw new Error(
+      `a condition, a rule or the name of an import or export may not depend on the resource ${logicalId}`,
+    );
+  });
+}
