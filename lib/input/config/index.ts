@@ -5,6 +5,7 @@ import { displayName, readTextFile } from '../file.ts';
 import { isObject, type Scalar } from '../json.ts';
 import { DocumentError } from '../place.ts';
 import { type Checked, checkAgainstSchema, refuseProblems } from '../schema.ts';
+import { type DriftConfig, driftParameters, driftSchema } from './drift.ts';
 import { type EventsConfig, eventsParameters, eventsSchema, kmsKeySchema } from './events.ts';
 import { type GrantsConfig, grantsParameters, grantsSchema } from './grants.ts';
 import { type OrganisationConfig, organisationParameters, organisationSchema } from './organisation.ts';
@@ -19,6 +20,7 @@ export interface Config {
   grants?: GrantsConfig;
   events?: EventsConfig;
   routes?: RoutesConfig;
+  drift?: DriftConfig;
   organisation?: OrganisationConfig;
   rollout?: RolloutConfig;
   parameters?: Partial<Record<Part, Record<string, Scalar>>>;
@@ -45,6 +47,7 @@ export const configSchema = {
     grants: grantsSchema,
     events: eventsSchema,
     routes: routesSchema,
+    drift: driftSchema,
     organisation: organisationSchema,
     rollout: rolloutSchema,
     parameters: {
@@ -68,6 +71,7 @@ const SECTIONS: Partial<Record<Part, (config: Config) => Parameters>> = {
     ...routesParameters(routes),
     ...organisationParameters(organisation, routes),
   }),
+  drift: ({ topicKey, drift }) => ({ TopicKeyArn: topicKey, ...driftParameters(drift) }),
 };
 
 /** The parameters that a configuration gives to a part's template. */

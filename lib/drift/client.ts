@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CloudFormationClient, type CloudFormationClientConfig } from '@aws-sdk/client-cloudformation';
+
+const MAX_ATTEMPTS = 5;
+const MAX_SLOWDOWN = 8;
+const RECOVERY = 0.9;
+/** Calls that may follow each other at once after a rest, which is enough for a small stack. */
+const BURST = 12;
+
+export interface Clock {
+  now(): number;
+  sleep(ms: number): Promise<unknown>;
+}
+
+export const realClock: Clock = { now: () => Date.now(), sleep };
+
+/**
+ * A client that keeps to a rate, and halves it whenever it is throttled. The SDK's adaptive mode has no ceiling: it
+ * would find the account's limit by reaching it, and deployments share that limit.
+ */
+export function pacedClient(
+  callsPerSecond: number,
+  config: CloudFormationClientConfig = {},
+  clock: Clock = realClock,
+): CloudFormationClient {
+  const interval = 1000 / callsPerSecond;
+  let slowdown = 1;
+  let nextAt = 0;
+
+  async function takeTurn(): Promise<void> {
+    const now = clock.now();
+    const at = Math.max(nextAt, now - BURST * interval);
+    nextAt = at + interval * slowdown;
+    if (at > now) await clock.sleep(at - now);
+  }
+
+  const client = new CloudFormationClient({
+    ...config,
+    maxAttempts: 1,
+    requestHandler: { connectionTimeout: 5000, requestTimeout: 15_000, throwOnRequestTimeout: true },
+  });
+  client.middlewareStack.add(
+    (next) => async (call) => {
+      for (let attempt = 1; ; attempt++) {
+        await takeTurn();
+        try {
+          const result = await next(call);
+          slowdown = Math.max(1, slowdown * RECOVERY);
+          return result;
+        } catch (error) {
+          if (!isPassing(error)) throw error;
+          slowdown = Math.min(MAX_SLOWDOWN, slowdown * 2);
+          nextAt = Math.max(nextAt, clock.now() + interval * slowdown);
+          if (attempt === MAX_ATTEMPTS) throw error;
+        }
+      }
+    },
+    { step: 'initialize', name: 'pace' },
+  );
+  return client;
+}
+
+/** Throttling, a fault of the service or a lost connection. */
+export function isPassing(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  const { code, $metadata } = error as { code?: string; $metadata?: { httpStatusCode?: number } };
+  const status = $metadata?.httpStatusCode ?? 0;
+  return (
+    /Throttl|TooManyRequests|RequestLimitExceeded|TimeoutError/.test(error.name) ||
+    /^E(CONN|PIPE|TIMEDOUT|AI_AGAIN|NOTFOUND|NETUNREACH|HOSTUNREACH)/.test(code ?? '') ||
+    status === 429 ||
+    status >= 500
+  );
+}
+
+export async function collect<Page, Item>(
+  pages: AsyncIterable<Page>,
+  itemsOf: (page: Page) => Item[] | undefined,
+): Promise<Item[]> {
+  return (await Array.fromAsync(pages)).flatMap((page) => itemsOf(page) ?? []);
+}

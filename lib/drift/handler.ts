@@ -1,0 +1,52 @@
+import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import { messageOf } from '../aws/log.ts';
+import { isObject } from '../input/json.ts';
+import { sendDigest } from './digest.ts';
+import { maskText, structureOf } from './mask.ts';
+import { parseMessage } from './messages.ts';
+import type { Services } from './services.ts';
+import { sweep } from './sweep.ts';
+import { watch } from './watch.ts';
+
+/** No task is begun with less than this left: one may wait for a slow provider, or through repeated throttling. */
+const RESERVE_MS = 150_000;
+/** After this long, a large stack lets the others have a turn. */
+const TURN_MS = 30_000;
+
+type Deadline = Pick<Context, 'getRemainingTimeInMillis'>;
+
+export type DriftHandler = (event: unknown, context: Deadline) => Promise<SQSBatchResponse | { queued: true }>;
+
+/** Takes the drift queue's messages. One that is sent to the function directly is put on the queue. */
+export function createDriftHandler(services: Services): DriftHandler {
+  async function handle({ body, messageId }: SQSRecord, context: Deadline): Promise<void> {
+    const message = parseMessage(structureOf(body));
+    if (message.action === 'sweep') return sweep(messageId, message.stacks, services);
+    if (context.getRemainingTimeInMillis() < RESERVE_MS) return services.enqueue([message]);
+    if (message.action === 'digest') return sendDigest(services);
+    const until = services.now() + TURN_MS;
+    return watch(message, services, () => services.now() < until && context.getRemainingTimeInMillis() > RESERVE_MS);
+  }
+
+  return async (event, context) => {
+    if (!isBatch(event)) {
+      await services.enqueue([parseMessage(event)]);
+      return { queued: true };
+    }
+    const batchItemFailures = [];
+    // One at a time, since each may occupy a provider, and deployments need the account's concurrency too.
+    for (const record of event.Records) {
+      try {
+        await handle(record, context);
+      } catch (error) {
+        services.log.error(maskText(messageOf(error)), { messageId: record.messageId });
+        batchItemFailures.push({ itemIdentifier: record.messageId });
+      }
+    }
+    return { batchItemFailures };
+  };
+}
+
+function isBatch(event: unknown): event is SQSEvent {
+  return isObject(event) && Array.isArray(event.Records);
+}

@@ -1,0 +1,111 @@
+// CloudFormation returns a drifted property's values in the clear, and nothing marks a secret among them.
+import { isObject } from '../input/json.ts';
+import { MASK, scrubUrls, shorten } from '../report/scrub.ts';
+import type { PropertyDifference } from '../report/types.ts';
+import { dig } from './declarations.ts';
+
+const MAX_SHOWN = 500;
+const MAX_DEPTH = 32;
+
+const SECRET_WORD =
+  'passw(?:or)?d|passphrase|pwd|secret|token|credential|authorization|connection.?string|(?:private|api|access|license|signing|shared|auth|encryption).?key';
+const SECRET_NAME = new RegExp(
+  `${SECRET_WORD}|user.?data|header.?value|^(?:(?:environment|stage)?.?variables|environment|env|headers|base64)$`,
+  'i',
+);
+/** Such as TokenValidity or SecretArn, which say something about a secret without being one. */
+const HARMLESS_NAME = /(?:arn|validity|units|length|policy|enabled|type|source)$|^httptokens$/i;
+const NAMING_KEYS = ['Name', 'Key', 'ParameterKey', 'ParameterName', 'OptionName', 'HeaderName', 'name', 'key'];
+
+const SECRET_SHAPES = [
+  new RegExp(`(?:${SECRET_WORD})(?:[_-]\\w{1,30})?\\\\?["']?\\s{0,3}(?:=|:[\\s"'\\\\]|(?<=["']):)\\s{0,3}\\S`, 'i'),
+  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY/,
+  /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
+  /\b(?:eyJ[\w-]{8,200}\.|xox[a-z]-|gh[a-z]_|github_pat_|glpat-|whsec_|[sr]k[_-](?:live|test|proj)[_-]|(?:Bearer|Basic) [\w+/=.-]{16})/,
+];
+
+export interface Circumstances {
+  resourceType: string;
+  /** The template feeds the property a secret, or every value is to be masked. */
+  knownSecret: boolean;
+  /** The resource's expected and actual properties, where CloudFormation gives them. */
+  documents: unknown[];
+}
+
+/** A difference as it may be shown. If one side is secret, so is the other. */
+export function maskDifference(difference: PropertyDifference, circumstances: Circumstances): PropertyDifference {
+  const { path, expected, actual } = difference;
+  const hidden =
+    circumstances.knownSecret ||
+    isSecretPath(path, circumstances) ||
+    [expected, actual].some(
+      (text) => text !== undefined && !structureOf(text) && (text.includes(MASK) || looksSecret(text)),
+    );
+  const show = (text: string): string => {
+    const structure = structureOf(text);
+    return hidden ? MASK : shorten(structure ? JSON.stringify(maskWithin(structure)) : scrubUrls(text), MAX_SHOWN);
+  };
+  return {
+    path,
+    ...(expected !== undefined && { expected: show(expected) }),
+    ...(actual !== undefined && { actual: show(actual) }),
+  };
+}
+
+/** A reason, an id or a tag as it may be shown: cut where something like a secret begins. */
+export function maskText(text: string): string {
+  const scrubbed = scrubUrls(text);
+  const starts = SECRET_SHAPES.map((shape) => scrubbed.search(shape)).filter((start) => start >= 0);
+  return shorten(starts.length > 0 ? scrubbed.slice(0, Math.min(...starts)) + MASK : scrubbed, MAX_SHOWN * 2);
+}
+
+/** A map or a list, if the text is the JSON of one. */
+export function structureOf(text: string | undefined): object | undefined {
+  try {
+    return text && /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isSecretPath(path: string, { resourceType, documents }: Circumstances): boolean {
+  const keys = path.split('/').slice(1);
+  if (keys.some(isSecretName) || (resourceType === 'AWS::SSM::Parameter' && keys[0] === 'Value')) return true;
+  const holders = documents.map((document) => dig(document, ...keys.slice(0, -1)));
+  return /value$/i.test(path) && holders.some(isSecretPair);
+}
+
+function isSecretName(name: unknown): boolean {
+  return typeof name === 'string' && SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
+}
+
+/** Such as `{ "Name": "DB_PASSWORD", "Value": … }`. */
+function isSecretPair(holder: unknown): boolean {
+  return NAMING_KEYS.some((key) => isSecretName(dig(holder, key)));
+}
+
+function looksSecret(text: string): boolean {
+  return (
+    SECRET_SHAPES.some((shape) => shape.test(text)) ||
+    (!text.startsWith('arn:') && text.split(/[^\w+/=]+/).some(looksRandom))
+  );
+}
+
+/** A long run that is hexadecimal, or that keeps changing between capitals, small letters and digits. */
+function looksRandom(word: string): boolean {
+  if (word.length < 20) return false;
+  if (/^[0-9a-f]{32,}$/i.test(word)) return true;
+  const runs = word.match(/[a-z]+|[A-Z]+|[0-9]+/g) ?? [];
+  return /[a-z]/.test(word) && /[A-Z]/.test(word) && runs.length > word.length * 0.45;
+}
+
+function maskWithin(value: unknown, depth = 0): unknown {
+  if (depth > MAX_DEPTH) return MASK;
+  if (typeof value === 'string') return looksSecret(value) ? MASK : scrubUrls(value);
+  if (Array.isArray(value)) return value.map((item) => maskWithin(item, depth + 1));
+  if (!isObject(value)) return value;
+  const isSecret = (key: string): boolean => isSecretName(key) || (/value$/i.test(key) && isSecretPair(value));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, isSecret(key) ? MASK : maskWithin(item, depth + 1)]),
+  );
+}

@@ -1,0 +1,31 @@
+import type { LambdaClient, LambdaClientConfig } from '@aws-sdk/client-lambda';
+import type { StateStore } from '../aws/state-store.ts';
+import { listResources, type ReadEnvelope, type ReadReply, readEnvelope } from '../ledger/index.ts';
+
+const REPLY_TIMEOUT_MS = 45_000;
+
+/** Has a custom resource's provider run its `read` hook. Resolves to undefined if no provider has a record of it. */
+export type AskProvider = (resource: Omit<ReadEnvelope, 'stackhand' | 'action'>) => Promise<ReadReply | undefined>;
+
+export function ledgerProviders(store: StateStore, config: LambdaClientConfig = {}): AskProvider {
+  let client: LambdaClient | undefined;
+  return async (resource) => {
+    const FunctionName = (await listResources(store, resource.stackId, resource.logicalId)).at(-1)?.provider;
+    if (!FunctionName) return undefined;
+
+    const { InvokeCommand, LambdaClient } = await import('./lambda-sdk.ts');
+    client ??= new LambdaClient(config);
+    const abortSignal = AbortSignal.timeout(REPLY_TIMEOUT_MS);
+    const command = new InvokeCommand({ FunctionName, Payload: JSON.stringify(readEnvelope(resource)) });
+    const { FunctionError, Payload } = await client.send(command, { abortSignal }).catch((cause) => {
+      if (!abortSignal.aborted) throw cause;
+      throw new Error(`the provider ${FunctionName} did not answer within ${REPLY_TIMEOUT_MS / 1000} s`, { cause });
+    });
+    // The error's text has passed no redaction, so it stays in the provider's log.
+    if (FunctionError) throw new Error(`the provider ${FunctionName} crashed: see its log`);
+    const reply: ReadReply | null = JSON.parse(Payload?.transformToString() || 'null');
+    if (reply?.stackhand !== 1)
+      throw new Error(`the provider ${FunctionName} did not answer as a Stackhand provider does`);
+    return reply;
+  };
+}

@@ -1,0 +1,40 @@
+import { GetStackPolicyCommand } from '@aws-sdk/client-cloudformation';
+import type { DriftSettings } from '../../platform/drift-settings.ts';
+import { dig } from '../declarations.ts';
+import { anyMatches } from '../judge.ts';
+import { structureOf } from '../mask.ts';
+import { describeStack } from '../stacks.ts';
+import type { CheckContext, Guard, GuardTask, Step } from '../types.ts';
+
+export const GUARDS: Guard[] = ['terminationProtection', 'stackPolicy'];
+
+export function isDemanded(guard: Guard, stack: string, { guards = [] }: DriftSettings): boolean {
+  return guards.some((rule) => rule[guard] && anyMatches(rule.stacks, stack));
+}
+
+export async function checkGuard({ place }: GuardTask, context: CheckContext): Promise<Step> {
+  const detail = await breachOf(place.guard, context);
+  return detail ? { findings: [{ ...place, status: 'unguarded', detail, differences: [], fingerprint: detail }] } : {};
+}
+
+async function breachOf(guard: Guard, { cloudFormation, target }: CheckContext): Promise<string | undefined> {
+  if (guard === 'terminationProtection') {
+    const stack = await describeStack(cloudFormation, target.id);
+    return stack && !stack.EnableTerminationProtection ? 'termination protection is off' : undefined;
+  }
+  const { StackPolicyBody } = await cloudFormation.send(new GetStackPolicyCommand({ StackName: target.id }));
+  if (!StackPolicyBody) return 'there is no stack policy';
+  return allowsEverything(StackPolicyBody) ? 'the stack policy allows every update' : undefined;
+}
+
+/** A stack policy cannot be removed, so this is what its removal looks like. */
+function allowsEverything(body: string): boolean {
+  const statements = [dig(structureOf(body), 'Statement')].flat();
+  if (statements.some((statement) => dig(statement, 'Effect') !== 'Allow')) return false;
+  const listed = (statement: unknown, key: string): string[] => [dig(statement, key) ?? []].flat().map(String);
+  const actions = statements
+    .filter((statement) => !dig(statement, 'Condition'))
+    .filter((statement) => listed(statement, 'Resource').some((name) => name === '*' || name === 'LogicalResourceId/*'))
+    .flatMap((statement) => listed(statement, 'Action'));
+  return ['Update:Modify', 'Update:Replace', 'Update:Delete'].every((action) => anyMatches(actions, action));
+}
