@@ -85,7 +85,8 @@ function deploymentVerdict(report: DeploymentReport): string {
 function verdict({ operation, outcome, status, severity }: DeploymentReport | StackSetReport): string {
   if (outcome === 'running') return `${operation} is in progress`;
   if (outcome === 'unknown') return `${operation} ended in ${status}`;
-  return `${operation} ${outcome}${severity === 'warning' ? ' with warnings' : ''}`;
+  if (outcome === 'failed' || severity === 'info') return `${operation} ${outcome}`;
+  return `${operation} succeeded with ${severity === 'error' ? 'failures' : 'warnings'}`;
 }
 
 function describeCause(cause: Cause): string {

@@ -18,6 +18,34 @@ export function scrubUrls(text: string): string {
   });
 }
 
+const SECRET_WORD =
+  /passw(?:or)?d|passphrase|pwd|secret|token|credential|(?:private|api|access|shared|licen[cs]e|signing).?key|authorization|userdata|connection.?string/i;
+
+// These name, locate or configure a secret and are not one.
+const ABOUT_A_SECRET =
+  /(?:arns?|ids?|names?|types?|length|policy|validity|units|enabled|required|provider)$|^(?:service|client|request|clientrequest)token$/i;
+
+/** Whether a property's or variable's name suggests that its value is a secret. */
+export function isSecretName(name: string): boolean {
+  return SECRET_WORD.test(name) && !ABOUT_A_SECRET.test(name);
+}
+
+// `name=value`, or `name: "value"`. After a colon without quotes comes prose, as in "invalid token: it has expired".
+const ASSIGNMENT =
+  /(?<![\w-])([\w-]{3,64})(\\?["']?(?:=| ?[:=] ?(?=\\?["'])))(\\"[^"]*"|"[^"]*"|'[^']*'|[^\s"'&,;)=]+=*)/g;
+
+const KNOWN_SECRET =
+  /(?<=\bBearer )[\w.~+/=-]{16,}|\b(?:xox[a-z]-|gh[pousr]_|github_pat_|whsec_)[\w+/=-]{16,}|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*/g;
+
+/** As `scrubUrls`, and also masks what is assigned to a secret's name, and tokens that are known by their look. */
+export function scrubText(text: string): string {
+  const maskAssigned = (within: string): string =>
+    within.replace(ASSIGNMENT, (_whole, name: string, sign: string, value: string) =>
+      isSecretName(name) ? `${name}${sign}${MASK}` : `${name}${sign}${maskAssigned(value)}`,
+    );
+  return maskAssigned(scrubUrls(text)).replace(KNOWN_SECRET, MASK);
+}
+
 /** At most `limit` UTF-16 units, ending in an ellipsis if it was longer. No character is cut in half. */
 export function shorten(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;

@@ -1,0 +1,61 @@
+import { CloudFormationClient, paginateListStacks } from '@aws-sdk/client-cloudformation';
+import type { Command } from 'commander';
+import { InputError } from '../input/errors.ts';
+import type { DeploymentReport } from '../report/types.ts';
+import { isAbsence } from '../stack-events/explain/history.ts';
+import { explainLastOperation } from '../stack-events/explain/index.ts';
+import { type AwsOptions, clientConfig, withAwsOptions, withExamples } from './options.ts';
+import { terminalReport } from './report-text.ts';
+import { note, print, safeLine } from './terminal.ts';
+
+interface Options extends AwsOptions {
+  json?: boolean;
+}
+
+export function configure(command: Command): void {
+  command
+    .description("Explain a stack's last operation: what it changed and, if it failed, why. Exits with 1 if it failed.")
+    .argument('<stack>', "the stack's name or ARN; it may have been deleted")
+    .option('--json', 'print the report as JSON')
+    .action(why);
+  withExamples(withAwsOptions(command), [
+    'stackhand why shop-api',
+    'stackhand why shop-api --json | jq -r .cause.reason',
+  ]);
+}
+
+async function why(stack: string, options: Options): Promise<void> {
+  if (!/^(?:[A-Za-z][A-Za-z0-9-]*|arn:\S+)$/.test(stack)) {
+    throw new InputError(`${JSON.stringify(stack)} is neither a stack's name nor its ARN`);
+  }
+  const region = options.region ?? (stack.startsWith('arn:') ? stack.split(':')[3] : undefined);
+  const client = new CloudFormationClient(clientConfig({ ...options, region }));
+  const report = await explain(client, stack);
+  if (!report) throw new Error(`${stack} has had no operation yet: its first change set has not been executed`);
+  print(options.json ? JSON.stringify(report, null, 2) : terminalReport(report));
+  if (report.outcome === 'failed') process.exitCode = 1;
+}
+
+async function explain(client: CloudFormationClient, stack: string): Promise<DeploymentReport | undefined> {
+  try {
+    return await explainLastOperation(client, stack);
+  } catch (error) {
+    if (!isAbsence(error)) throw error;
+  }
+  // A create that fails with OnFailure DELETE takes the stack with it, and a deleted stack answers only to its ARN.
+  const deleted = stack.startsWith('arn:') ? undefined : await lastDeleted(client, stack);
+  if (!deleted) throw new InputError(`there is no stack ${stack} in ${await client.config.region()}`);
+  note(`${safeLine(stack)} has been deleted. This is the last stack that had the name.`);
+  return explainLastOperation(client, deleted);
+}
+
+async function lastDeleted(client: CloudFormationClient, name: string): Promise<string | undefined> {
+  let last: { id?: string; time: number } | undefined;
+  for await (const page of paginateListStacks({ client }, { StackStatusFilter: ['DELETE_COMPLETE'] })) {
+    for (const { StackName, StackId, CreationTime } of page.StackSummaries ?? []) {
+      const time = CreationTime?.getTime() ?? 0;
+      if (StackName === name && time >= (last?.time ?? 0)) last = { id: StackId, time };
+    }
+  }
+  return last?.id;
+}

@@ -1,0 +1,42 @@
+import type { Route } from '../platform/routes.ts';
+import { matchesWildcard } from '../policy/wildcard.ts';
+import type { DriftReport, Report } from '../report/types.ts';
+
+interface Subject {
+  stack?: string;
+  tags?: Record<string, string>;
+}
+
+/** What a route gets of a report: all of it, nothing, or those parts of a digest that are about its stacks. */
+export function routed(route: Route, report: Report): Report | undefined {
+  const isWorthTelling =
+    route.severities?.includes(report.severity) ?? (report.severity === 'error' || report.kind === 'drift');
+  const passes =
+    isWorthTelling &&
+    matchesAny(route.kinds, report.kind) &&
+    matchesAny(route.accounts, report.account) &&
+    matchesAny(route.regions, report.region);
+  if (!passes) return undefined;
+  if (report.kind === 'drift' && report.stack === undefined) return narrowed(route, report);
+  return selects(route, report) ? report : undefined;
+}
+
+function narrowed(route: Route, digest: DriftReport): DriftReport | undefined {
+  if (!route.stacks && !route.tags) return digest;
+  const findings = digest.findings.filter((finding) => selects(route, finding));
+  const unchecked = digest.unchecked.filter((entry) => selects(route, entry));
+  if (findings.length === 0 && unchecked.length === 0) return undefined;
+  const outcome = findings.length > 0 ? digest.outcome : 'unchecked';
+  return { ...digest, outcome, findings, unchecked, stacksChecked: undefined };
+}
+
+// Where the tags could not be read, the report goes out: a stray message is better than a failure nobody hears of.
+function selects(route: Route, { stack = '', tags }: Subject): boolean {
+  const hasTag = ([key, pattern]: [string, string]): boolean =>
+    !tags || (Object.hasOwn(tags, key) && matchesWildcard(pattern, tags[key] ?? ''));
+  return matchesAny(route.stacks, stack) && Object.entries(route.tags ?? {}).every(hasTag);
+}
+
+function matchesAny(patterns: string[] | undefined, text: string): boolean {
+  return patterns?.some((pattern) => matchesWildcard(pattern, text)) ?? true;
+}

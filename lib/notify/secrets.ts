@@ -1,0 +1,44 @@
+import type { SecretReference } from '../platform/routes.ts';
+import { Undeliverable } from './errors.ts';
+
+export interface Secrets {
+  read(reference: SecretReference): Promise<string>;
+  /** Makes the next read a fresh one. */
+  forget(reference: SecretReference): void;
+}
+
+const KEEP_MS = 300_000;
+
+const LASTING_ERROR =
+  /^(?:ParameterNotFound|ResourceNotFound|AccessDenied|DecryptionFailure|InvalidKeyId|InvalidRequest|Validation)/;
+
+export function cachedSecrets(read: Secrets['read'], now: () => number = Date.now): Secrets {
+  const kept = new Map<string, { value: string; until: number }>();
+  return {
+    async read(reference) {
+      const known = kept.get(JSON.stringify(reference));
+      if (known && now() < known.until) return known.value;
+      const value = await read(reference);
+      kept.set(JSON.stringify(reference), { value, until: now() + KEEP_MS });
+      return value;
+    },
+    forget: (reference) => kept.delete(JSON.stringify(reference)),
+  };
+}
+
+/** From SSM or Secrets Manager, without the line feed that a pasted value often ends in. */
+export async function readSecret(reference: SecretReference): Promise<string> {
+  const name = 'ssm' in reference ? `the parameter ${reference.ssm}` : `the secret ${reference.secret}`;
+  let value: string | undefined;
+  try {
+    value =
+      'ssm' in reference
+        ? await (await import('./ssm.ts')).getParameter(reference.ssm)
+        : await (await import('./secrets-manager.ts')).getSecret(reference.secret);
+  } catch (cause) {
+    const code = cause instanceof Error ? cause.name : 'Error';
+    throw new (LASTING_ERROR.test(code) ? Undeliverable : Error)(`${name} could not be read (${code})`, { cause });
+  }
+  if (!value?.trim()) throw new Undeliverable(`${name} holds no text`);
+  return value.trim();
+}

@@ -1,0 +1,68 @@
+import { outlineOf } from '../report/outline.ts';
+import { shorten } from '../report/scrub.ts';
+import type { Report } from '../report/types.ts';
+import { entriesWithin, type Mood, moodOf, visible } from './layout.ts';
+
+// Teams takes 28 KB, and a workflow adds to the card before it posts it.
+const MAX_BYTES = 24_000;
+
+const MAX_ENTRIES = 15;
+const MAX_SECTION_BYTES = 4000;
+const MAX_LINE = 400;
+const MAX_LINK = 2000;
+
+const COLOURS: Record<Mood, string> = { good: 'Good', warning: 'Warning', bad: 'Attention' };
+
+/** A report as an Adaptive Card, in the envelope that a Workflows webhook takes. */
+export function teamsMessage(report: Report): object {
+  const { title, facts, sections, link } = outlineOf(report);
+  const line = (text: string): string => shorten(visible(text), MAX_LINE);
+  const body = [
+    literal(line(title), { size: 'Medium', weight: 'Bolder', color: COLOURS[moodOf(report)] }),
+    literal(line(facts.join(' · ')), { isSubtle: true }, 'None'),
+  ];
+  const hasLink = link !== undefined && link.length <= MAX_LINK;
+  const content = {
+    $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
+    type: 'AdaptiveCard',
+    version: '1.4',
+    msteams: { width: 'Full' },
+    body,
+    actions: hasLink ? [{ type: 'Action.OpenUrl', title: 'Open in the AWS console', url: link }] : [],
+  };
+  const message = {
+    type: 'message',
+    attachments: [{ contentType: 'application/vnd.microsoft.card.adaptive', content }],
+  };
+
+  for (const [index, section] of sections.entries()) {
+    // A text run shows no line feed, so each line is a block, and costs what a block does.
+    const sizeOf = (text: string): number => bytesOf(blocksOf(text));
+    const entries = entriesWithin(section, { entries: MAX_ENTRIES, size: MAX_SECTION_BYTES, sizeOf });
+    const blocks = [literal(line(section.heading), { weight: 'Bolder' }, 'Medium'), ...entries.flatMap(blocksOf)];
+    if (bytesOf(message) + bytesOf(blocks) > MAX_BYTES) {
+      const left = sections.slice(index).map(({ heading }) => heading);
+      body.push(literal(line(`No room for: ${left.join(', ')}`), { isSubtle: true }, 'Medium'));
+      break;
+    }
+    body.push(...blocks);
+  }
+  return message;
+}
+
+function blocksOf(entry: string): object[] {
+  return entry
+    .split('\n')
+    .filter((text) => text.trim() !== '')
+    .map((text, index) => literal(text, {}, index === 0 ? 'Small' : 'None'));
+}
+
+// A TextBlock would render Markdown. A TextRun is literal, but for {{DATE(…)}} and {{TIME(…)}}.
+function literal(text: string, style: object, spacing = 'Default'): object {
+  const inlines = [{ type: 'TextRun', text: text.replace(/\{\{(?=DATE|TIME)/g, '{ {'), ...style }];
+  return { type: 'RichTextBlock', spacing, inlines };
+}
+
+function bytesOf(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}

@@ -1,0 +1,54 @@
+import { randomUUID } from 'node:crypto';
+import { changeRecord, type StateStore } from '../aws/state-store.ts';
+
+/** What is stored for one destination. */
+interface Standing {
+  version: 1;
+  /** Until then nobody else sends to it, because it is in use or has to rest. */
+  notBefore: number;
+  /** Who is sending. */
+  owner?: string;
+  /** In a row. */
+  failures: number;
+}
+
+export interface Turn {
+  failures: number;
+  /** Hands the destination back, to rest for `seconds` first. */
+  end(failures: number, seconds: number): Promise<void>;
+}
+
+/** As long as the function can run. */
+const LEASE_MS = 60_000;
+
+/** A turn is mostly over in a moment. */
+const BUSY_SECONDS = 3;
+
+/**
+ * One invocation at a time sends to a destination. So one that hangs holds up a single invocation, a pause that it
+ * asked for binds them all, and two copies of a report cannot both be sent. Resolves to the turn, or to seconds to wait.
+ */
+export async function takeTurn(store: StateStore, destination: string, now: () => number): Promise<Turn | number> {
+  const key = `notify/destinations/${destination}.json`;
+  const owner = randomUUID();
+  const standing = parseStanding(
+    await changeRecord(store, key, (body) => {
+      const current = parseStanding(body);
+      return now() < current.notBefore ? undefined : JSON.stringify({ ...current, notBefore: now() + LEASE_MS, owner });
+    }),
+  );
+  if (standing.owner !== owner) return standing.owner ? BUSY_SECONDS : Math.max((standing.notBefore - now()) / 1000, 1);
+  return {
+    failures: standing.failures,
+    async end(failures, seconds) {
+      const next: Standing = { version: 1, notBefore: seconds > 0 ? now() + seconds * 1000 : 0, failures };
+      await store.put(key, JSON.stringify(next));
+    },
+  };
+}
+
+function parseStanding(body: string | undefined): Standing {
+  const standing: Standing = body === undefined ? { version: 1, notBefore: 0, failures: 0 } : JSON.parse(body);
+  if (standing.version === 1) return standing;
+  throw new Error(`a destination's record has format ${standing.version}, and this release reads format 1`);
+}

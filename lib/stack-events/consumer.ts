@@ -1,0 +1,99 @@
+import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from 'aws-lambda';
+import { type Log, messageOf } from '../aws/log.ts';
+import type { Queue } from '../aws/sqs-queue.ts';
+import type { StateStore } from '../aws/state-store.ts';
+import type { Topic } from '../report/publish.ts';
+import { type Checker, runCheck, watch } from './check.ts';
+import type { Api } from './explain/history.ts';
+import { createJournal } from './journal.ts';
+import { isClosing } from './look.ts';
+import { firstCheck } from './messages/hint.ts';
+import { type IncomingEvent, isStackArn, UnreadableMessage } from './messages/incoming.ts';
+import { type Message, readMessage } from './messages/read.ts';
+import { singleEventMessage } from './messages/single-event.ts';
+import { IN_REVIEW, STACK_TYPE } from './status.ts';
+
+export interface ConsumerOptions {
+  cloudFormation: Api['cloudFormation'];
+  store: StateStore;
+  /** The queue that the consumer reads, for its timers. */
+  queue: Queue;
+  deadLetters: Queue;
+  reports: Topic;
+  /** Where each single event is republished, if anywhere. */
+  singleEvents?: Topic;
+  log: Log;
+  now?: () => number;
+}
+
+export type Consumer = (
+  event: SQSEvent,
+  context: Pick<Context, 'getRemainingTimeInMillis'>,
+) => Promise<SQSBatchResponse>;
+
+/** What is kept of an invocation for publishing, however slow CloudFormation is. */
+const RESERVE_MS = 20_000;
+
+/** The handler of the stack-events queue. */
+export function createConsumer(options: ConsumerOptions): Consumer {
+  const { cloudFormation, store, queue, deadLetters, reports, singleEvents, log, now = Date.now } = options;
+  const journal = createJournal(store, now);
+
+  async function onEvent(checker: Checker, event: IncomingEvent): Promise<void> {
+    const { resource } = event;
+    if (!resource) {
+      const check = firstCheck(event);
+      if (isClosing(check.hint)) await runCheck(checker, check);
+      else if (event.status !== IN_REVIEW) await watch(checker, check);
+    } else if (resource.type === STACK_TYPE && resource.physicalId && isStackArn(resource.physicalId)) {
+      // Should the API stop answering, nothing else would tell a nested stack's events from a root's.
+      await journal.markNested(resource.physicalId);
+    }
+    await singleEvents?.(singleEventMessage(event));
+  }
+
+  async function handle(checker: Checker, { body, messageId }: SQSRecord, message: Message | Error): Promise<void> {
+    try {
+      if (message instanceof Error) throw message;
+      if (message.kind === 'check') await runCheck(checker, message.check);
+      if (message.kind === 'event') await onEvent(checker, message.event);
+    } catch (error) {
+      if (!(error instanceof UnreadableMessage)) throw error;
+      await deadLetters(body);
+      log.error('Sent a message to the dead-letter queue', { messageId, problem: error.message });
+    }
+  }
+
+  return async ({ Records }, context) => {
+    const signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - RESERVE_MS, 1000));
+    const checker = { api: { cloudFormation, signal }, journal, queue, reports, log };
+    const batchItemFailures: SQSBatchResponse['batchItemFailures'] = [];
+    const items = Records.map((record) => ({ record, message: tryToRead(record.body) }));
+
+    // One stack's messages take turns, so that a duplicate finds the work done.
+    const byStack = Map.groupBy(items, ({ message }) => stackOf(message));
+    const inTurn = async (group: typeof items): Promise<void> => {
+      for (const { record, message } of group) {
+        await handle(checker, record, message).catch((error) => {
+          log.error('A message will be tried again', { messageId: record.messageId, problem: messageOf(error) });
+          batchItemFailures.push({ itemIdentifier: record.messageId });
+        });
+      }
+    };
+    await Promise.all([...byStack.values()].map(inTurn));
+    return { batchItemFailures };
+  };
+}
+
+function tryToRead(body: string): Message | Error {
+  try {
+    return readMessage(body);
+  } catch (error) {
+    return error as Error;
+  }
+}
+
+function stackOf(message: Message | Error): string | undefined {
+  if (message instanceof Error || message.kind === 'other') return undefined;
+  return message.kind === 'event' ? message.event.stackId : message.check.hint.stackId;
+}

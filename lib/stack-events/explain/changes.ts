@@ -1,0 +1,33 @@
+import type { Change } from '../../report/types.ts';
+import { STACK_TYPE } from '../status.ts';
+import type { Step } from './timeline.ts';
+
+const REPLACING = /requires the creation of a new physical resource|^Replacement type update/;
+
+/** What an operation did to each resource, up to any rollback, in the order in which it began on them. */
+export function changesIn(steps: Step[]): Change[] {
+  const stacksRead = new Set(steps.filter(({ own }) => own).map(({ path }) => path));
+  const rows = steps.filter(({ own, phase }) => !own && (phase === 'forward' || phase === 'cleanup'));
+  return [...Map.groupBy(rows, ({ path }) => path)].flatMap(([path, history]) => {
+    const action = actionOf(history);
+    const resourceType = history[0]?.event.ResourceType ?? '';
+    // Every update visits every nested stack. What changed is told by the resources in it.
+    const isMereVisit = action === 'changed' && resourceType === STACK_TYPE && stacksRead.has(path);
+    return action && !isMereVisit ? [{ action, path, resourceType }] : [];
+  });
+}
+
+function actionOf(history: Step[]): Change['action'] | undefined {
+  const forward = history.filter(({ phase }) => phase === 'forward');
+  const reached = (status: string, steps = forward): boolean => steps.some((step) => step.status === status);
+  // An import goes on to update the resource's tags.
+  if (reached('IMPORT_COMPLETE')) return 'imported';
+  if (reached('CREATE_COMPLETE')) return 'added';
+  if (reached('UPDATE_COMPLETE')) {
+    // A custom resource is replaced by answering with a new id, and no reason says so.
+    const ids = new Set(forward.map(({ event }) => event.PhysicalResourceId).filter(Boolean));
+    return ids.size > 1 || forward.some(({ reason }) => REPLACING.test(reason)) ? 'replaced' : 'changed';
+  }
+  if (reached('DELETE_COMPLETE', history)) return 'removed';
+  return reached('DELETE_SKIPPED', history) ? 'retained' : undefined;
+}

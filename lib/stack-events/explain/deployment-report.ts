@@ -1,0 +1,167 @@
+import type { StackEvent } from '@aws-sdk/client-cloudformation';
+import { parseStackId } from '../../platform/stack-id.ts';
+import { consoleLink, reportId } from '../../report/identity.ts';
+import { type Cause, type DeploymentReport, REPORT_VERSION, type Severity } from '../../report/types.ts';
+import type { Hint } from '../messages/hint.ts';
+import { maskerFor } from '../secrets.ts';
+import { isInProgress, isRollback, outcomeOf, verbOf } from '../status.ts';
+import { causesIn, failuresIn, hookCause, hookRefused, isCancelled, summaryCause } from './causes.ts';
+import { changesIn } from './changes.ts';
+import { isStackStatus, type Operation, statusOf, timeOf } from './operations.ts';
+import { remediesFor } from './remedies.ts';
+import { type NestedEvents, type Phase, type Step, timelineOf } from './timeline.ts';
+
+/** What the API gave besides the root stack's own history. */
+export interface Details {
+  nested: NestedEvents;
+  tags?: Record<string, string>;
+  /** What a validation before the operation found. */
+  validationErrors?: Cause[];
+  /** One sentence for each thing that it did not give. */
+  missing: string[];
+}
+
+const MAX_NAMES = 10;
+
+export function operationId({ opening }: Operation): string {
+  return reportId(opening.StackId ?? '', opening.EventId ?? '');
+}
+
+/** The root stack's events that explain an operation: with a rollback, those of the deployment that it undoes. */
+export function eventsBehind(operation: Operation): StackEvent[] {
+  const chain: Operation[] = [];
+  for (let link: Operation | undefined = operation; link; link = link.resumes) chain.unshift(link);
+  const events = chain.flatMap((link) => link.events);
+  const { closing } = operation;
+  return closing && !events.includes(closing) ? [...events, closing] : events;
+}
+
+export function deploymentReport(operation: Operation, details: Details): DeploymentReport {
+  const { name, opening, closing } = operation;
+  const stackId = opening.StackId ?? '';
+  const events = eventsBehind(operation);
+  const status = statusOf(events.findLast(isStackStatus) ?? opening);
+  const outcome = !closing ? 'running' : isInProgress(status) ? 'failed' : outcomeOf(name, status);
+  const [start, end] = [timeOf(opening), timeOf(events.at(-1) ?? opening)];
+
+  const steps = timelineOf(events, details.nested);
+  const forward = steps.filter(({ phase }) => phase === 'forward');
+  const during = (phase: Phase): Step[] => steps.filter((step) => step.phase === phase && step.time >= start);
+  const undoing = during('rollback').filter(({ event }) => event !== opening);
+  const mask = maskerFor(steps.map(({ event }) => event.ResourceProperties));
+  const masked = (cause: Cause): Cause => ({
+    ...cause,
+    reason: mask(cause.reason),
+    physicalId: cause.physicalId && mask(cause.physicalId),
+  });
+
+  const explained = (phase: Step[]): Cause[] => {
+    const causes = causesIn(phase);
+    const summary = causes.length === 0 && closing ? summaryCause(phase) : undefined;
+    return (summary ? [summary] : causes).map(masked);
+  };
+  const validated = details.validationErrors?.map(masked) ?? [];
+  const [cause, ...others] = outcome === 'succeeded' ? [] : validated.length > 0 ? validated : explained(forward);
+  const rollbackFailed = status.endsWith('ROLLBACK_FAILED') || (status === 'DELETE_FAILED' && name !== 'delete');
+  const [rollbackCause, ...othersInRollback] = rollbackFailed ? explained(undoing) : [];
+
+  const warnings = [
+    ...leftBehind([...during('cleanup'), ...during('rollback-cleanup')], closing),
+    ...during('forward').filter(hookWarned).map(hookWarning),
+    ...(cause && !cause.path ? interrupted(forward) : []),
+  ].map(mask);
+  return {
+    ...heading(stackId, operationId(operation), end),
+    severity: severityOf(outcome, warnings),
+    operation: name,
+    outcome,
+    status,
+    startedAt: new Date(start).toISOString(),
+    durationSeconds: Math.max(Math.round((end - start) / 1000), 0),
+    tags: details.tags,
+    cause,
+    rollbackCause,
+    otherFailures: [...others, ...othersInRollback],
+    remedies: outcome === 'failed' ? remediesFor(stackId, status, rollbackFailed ? undoing : forward) : [],
+    changes: name === 'rollback' ? [] : changesIn(steps),
+    warnings: [...warnings, ...details.missing],
+    detailMissing: details.missing.length > 0 || undefined,
+  };
+}
+
+/** The report that a closing event alone allows, for when the history cannot be read. */
+export function reportFromHint(hint: Hint, problem: string): DeploymentReport {
+  const { stackId, status, reason, time } = hint;
+  const operation = /cannot be deleted as it is in use|^Delete cancell?ed/i.test(reason ?? '')
+    ? 'delete'
+    : verbOf(status);
+  const outcome = outcomeOf(operation, status);
+  const report = heading(stackId, reportId(stackId, status, String(Math.floor(time / 1000))), time);
+  const said: Cause | undefined =
+    reason && outcome === 'failed' ? { kind: 'stack', reason, stackId, status, time: report.time } : undefined;
+  const warnings = reason && !said ? [reason] : [];
+  return {
+    ...report,
+    severity: severityOf(outcome, warnings),
+    operation,
+    outcome,
+    status,
+    [isRollback(status) && operation !== 'delete' ? 'rollbackCause' : 'cause']: said,
+    otherFailures: [],
+    remedies: outcome === 'failed' ? remediesFor(stackId, status) : [],
+    changes: [],
+    warnings: [
+      ...warnings,
+      `Detail is missing: the stack's history could not be read (${problem}). Run: stackhand why ${report.stack}`,
+    ],
+    detailMissing: true,
+  };
+}
+
+type Heading = Pick<DeploymentReport, 'version' | 'id' | 'kind' | 'time' | 'account' | 'region' | 'stack' | 'stackId'>;
+
+function heading(stackId: string, id: string, time: number): Heading & { link?: string } {
+  const { account, region, name } = parseStackId(stackId);
+  return {
+    version: REPORT_VERSION,
+    id,
+    kind: 'deployment',
+    time: new Date(time).toISOString(),
+    account,
+    region,
+    stack: name,
+    stackId,
+    link: consoleLink(stackId, 'events'),
+  };
+}
+
+function severityOf(outcome: DeploymentReport['outcome'], warnings: string[]): Severity {
+  if (outcome === 'failed') return 'error';
+  return outcome === 'unknown' || warnings.length > 0 ? 'warning' : 'info';
+}
+
+// CloudFormation tries three times, lets go of the resource and calls the update a success.
+function leftBehind(cleanup: Step[], closing: StackEvent | undefined): string[] {
+  const warnings = failuresIn(cleanup).map(
+    ({ path, resourceType, physicalId, reason }) =>
+      `${path} (${resourceType}) could not be deleted in the clean-up, and ${physicalId ?? 'it'} is left behind: ${reason}`,
+  );
+  const said = closing?.ResourceStatusReason ?? '';
+  return warnings.length === 0 && /could not be deleted/.test(said) ? [said] : warnings;
+}
+
+function hookWarned(step: Step): boolean {
+  return hookRefused(step) && step.event.HookFailureMode === 'WARN';
+}
+
+function hookWarning(step: Step): string {
+  const { hook, path = 'the stack', reason } = hookCause(step);
+  return `The hook ${hook} warned about ${path}: ${reason}`;
+}
+
+/** After a timeout, what was still running is the nearest thing to a culprit. */
+function interrupted(forward: Step[]): string[] {
+  const paths = forward.filter(isCancelled).map(({ path }) => path);
+  const more = paths.length > MAX_NAMES ? ` and ${paths.length - MAX_NAMES} more` : '';
+  return paths.length > 0 ? [`Still in progress at that moment: ${paths.slice(0, MAX_NAMES).join(', ')}${more}`] : [];
+}

@@ -1,0 +1,124 @@
+import { DescribeEventsCommand, type Stack, type StackEvent } from '@aws-sdk/client-cloudformation';
+import { parseStackId } from '../../platform/stack-id.ts';
+import type { Cause, DeploymentReport } from '../../report/types.ts';
+import { isFailure } from '../status.ts';
+import { type Details, deploymentReport, eventsBehind } from './deployment-report.ts';
+import { type Api, describeStack, isAbsence, nameOf, readEvents, readOperations } from './history.ts';
+import { isOwn, type Operation, statusOf, timeOf } from './operations.ts';
+import { nestedStackOf } from './timeline.ts';
+
+const MAX_NESTED_STACKS = 200;
+
+// These calls compete with the user's own deployments.
+const READS_AT_ONCE = 3;
+
+/**
+ * The report of a stack's last operation, which may still be running. Undefined if it has had none.
+ * A deleted stack needs its ARN. Rejects with the API's error when the stack or its history cannot be read.
+ */
+export async function explainLastOperation(
+  cloudFormation: Api['cloudFormation'],
+  nameOrId: string,
+): Promise<DeploymentReport | undefined> {
+  const api = { cloudFormation };
+  const stack = await describeStack(api, nameOrId);
+  const operation = (await readOperations(api, stack?.StackId ?? nameOrId, Number.POSITIVE_INFINITY)).at(-1);
+  return operation && explainOperation(api, operation, { tags: tagsOf(stack), missing: [] });
+}
+
+export function tagsOf(tagged: Pick<Stack, 'Tags'> | undefined): Record<string, string> {
+  return Object.fromEntries(tagged?.Tags?.map(({ Key = '', Value = '' }) => [Key, Value]) ?? []);
+}
+
+/** Reads what else an operation's report needs. What cannot be read is named in the report. */
+export async function explainOperation(
+  api: Api,
+  operation: Operation,
+  known: Pick<Details, 'tags' | 'missing'>,
+): Promise<DeploymentReport> {
+  const events = eventsBehind(operation);
+  const missing = [...known.missing];
+  const nested = await readNested(api, events, operation.closing, missing);
+  const validationErrors = await readValidationErrors(api, events).catch((error) => {
+    missing.push(`Detail is missing: the validation errors could not be read (${nameOf(error)}).`);
+    return [];
+  });
+  return deploymentReport(operation, { nested, validationErrors, tags: known.tags, missing });
+}
+
+async function readNested(
+  api: Api,
+  root: StackEvent[],
+  closing: StackEvent | undefined,
+  missing: string[],
+): Promise<Details['nested']> {
+  const from = root[0] ? timeOf(root[0]) : 0;
+  const to = closing ? timeOf(closing) : Number.POSITIVE_INFINITY;
+  const nested = new Map<string, StackEvent[]>();
+  const unread: string[] = [];
+  let problem: string | undefined;
+
+  // Whether each failed. Those that did are read first, since the cause lies in one of them.
+  const waiting = new Map<string, boolean>();
+  const discover = (events: StackEvent[]): void => {
+    for (const event of events) {
+      const child = nestedStackOf(event);
+      if (child && !nested.has(child)) waiting.set(child, waiting.get(child) || isFailure(statusOf(event)));
+    }
+  };
+  const read = async (child: string): Promise<void> => {
+    try {
+      const events = await readEvents(api, child, from, to);
+      nested.set(child, events);
+      discover(events);
+    } catch (error) {
+      if (isAbsence(error)) return;
+      problem ??= nameOf(error);
+      unread.push(child);
+    }
+  };
+
+  discover(root);
+  while (waiting.size > 0 && !problem) {
+    const next = [...waiting].sort(([, a], [, b]) => Number(b) - Number(a)).slice(0, READS_AT_ONCE);
+    for (const [child] of next) {
+      waiting.delete(child);
+      nested.set(child, []);
+    }
+    await Promise.all(next.map(([child]) => read(child)));
+    if (nested.size >= MAX_NESTED_STACKS) problem ??= `only ${MAX_NESTED_STACKS} are read`;
+  }
+
+  const [first, ...rest] = [...unread, ...waiting.keys()];
+  if (first) {
+    const which = `${parseStackId(first).name}${rest.length > 0 ? ` and ${rest.length} more` : ''}`;
+    missing.push(`Detail is missing: the nested stack ${which} could not be read (${problem}).`);
+  }
+  return nested;
+}
+
+// When validation stops an operation, the history says only how many errors there were.
+async function readValidationErrors({ cloudFormation, signal }: Api, events: StackEvent[]): Promise<Cause[]> {
+  const verdict = events.find(
+    (event) => isOwn(event) && /Validation failed.*DescribeEvents/is.test(event.ResourceStatusReason ?? ''),
+  );
+  // A rollback has an operation id of its own.
+  const { StackId: stackId = '', OperationId } = events[0] ?? {};
+  if (!verdict || !OperationId) return [];
+  const command = new DescribeEventsCommand({ StackName: stackId, OperationId, Filters: { FailedEvents: true } });
+  const { OperationEvents = [] } = await cloudFormation.send(command, { abortSignal: signal });
+  return OperationEvents.filter(
+    ({ EventType, ValidationFailureMode }) => EventType === 'VALIDATION_ERROR' && ValidationFailureMode !== 'WARN',
+  ).map((event) => ({
+    kind: event.LogicalResourceId ? 'resource' : 'stack',
+    reason: [event.ValidationStatusReason, event.ValidationPath && `(at ${event.ValidationPath})`]
+      .filter(Boolean)
+      .join(' '),
+    stackId,
+    path: event.LogicalResourceId || undefined,
+    logicalId: event.LogicalResourceId || undefined,
+    resourceType: event.ResourceType,
+    status: 'VALIDATION_FAILED',
+    time: new Date(event.Timestamp ?? timeOf(verdict)).toISOString(),
+  }));
+}

@@ -1,0 +1,59 @@
+import { parseStackId } from '../../platform/stack-id.ts';
+import type { Remedy } from '../../report/types.ts';
+import { STACK_TYPE } from '../status.ts';
+import { isCancelled } from './causes.ts';
+import type { Step } from './timeline.ts';
+
+/** The commands that move a stack on from `status`. `steps` are those of the phase that failed last. */
+export function remediesFor(stackId: string, status: string, steps: Step[] = []): Remedy[] {
+  const { name, region } = parseStackId(stackId);
+  const aws = (action: string, stack: string): string =>
+    `aws cloudformation ${action} --region ${region} --stack-name ${stack}`;
+  // By ARN, so that an old message cannot delete a later stack of the same name.
+  const remove = aws('delete-stack', stackId);
+  const resume = aws('continue-update-rollback', name);
+  const failed = (wanted: string): Step[] =>
+    [...new Map(steps.filter(({ own }) => !own).map((step) => [step.path, step])).values()].filter(
+      (step) => step.status === wanted && !isCancelled(step),
+    );
+  const leavingOut = (purpose: string, command: string, ids: string[]): Remedy[] =>
+    ids.length > 0 ? [{ purpose, command: `${command} ${ids.join(' ')}` }] : [];
+
+  switch (status) {
+    case 'UPDATE_ROLLBACK_FAILED':
+      return [
+        { purpose: 'Once that is fixed, continue the rollback', command: resume },
+        ...leavingOut(
+          'Or skip what cannot be rolled back, which leaves it unlike the template',
+          `${resume} --resources-to-skip`,
+          failed('UPDATE_FAILED')
+            .filter(({ event }) => event.ResourceType !== STACK_TYPE)
+            .map(skipName),
+        ),
+      ];
+    case 'DELETE_FAILED':
+      return [
+        { purpose: 'Once that is fixed, delete the stack again', command: remove },
+        ...leavingOut(
+          'Or leave behind what cannot be deleted',
+          `${remove} --retain-resources`,
+          failed('DELETE_FAILED').flatMap(({ path }) => (path.includes('/') ? [] : [path])),
+        ),
+      ];
+    case 'ROLLBACK_FAILED':
+      return [{ purpose: 'Once that is fixed, delete the stack', command: remove }];
+    case 'ROLLBACK_COMPLETE':
+      return [{ purpose: 'Delete the empty stack before creating it again', command: remove }];
+    case 'UPDATE_FAILED':
+      return [{ purpose: 'Deploy a fix, or roll back', command: aws('rollback-stack', name) }];
+    case 'CREATE_FAILED':
+      return [{ purpose: 'Deploy a fix, or delete the stack', command: remove }];
+    default:
+      return [];
+  }
+}
+
+// A resource of a nested stack goes by that stack's generated name, however deep it lies.
+function skipName({ path, event }: Step): string {
+  return path.includes('/') ? `${parseStackId(event.StackId ?? '').name}.${event.LogicalResourceId}` : path;
+}

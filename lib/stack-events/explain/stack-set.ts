@@ -1,0 +1,134 @@
+import {
+  type CallAs,
+  DescribeStackSetCommand,
+  DescribeStackSetOperationCommand,
+  ListStackSetOperationResultsCommand,
+  type StackSetOperation,
+  type StackSetOperationResultSummary,
+} from '@aws-sdk/client-cloudformation';
+import { parseStackId } from '../../platform/stack-id.ts';
+import { consoleLink, reportId } from '../../report/identity.ts';
+import { scrubText } from '../../report/scrub.ts';
+import { type FailedInstance, REPORT_VERSION, type StackSetReport } from '../../report/types.ts';
+import type { Hint } from '../messages/hint.ts';
+import { type Api, isAbsence, nameOf } from './history.ts';
+import { tagsOf } from './index.ts';
+
+export interface FoundOperation {
+  operation: StackSetOperation;
+  target: { StackSetName: string; CallAs: CallAs };
+}
+
+interface Details {
+  results: StackSetOperationResultSummary[];
+  tags?: Record<string, string>;
+  missing: string[];
+}
+
+const OUTCOMES = new Map<string, StackSetReport['outcome']>([
+  ['SUCCEEDED', 'succeeded'],
+  ['FAILED', 'failed'],
+  ['STOPPED', 'failed'],
+]);
+
+export function isStackSetRunning(status: string): boolean {
+  return ['QUEUED', 'RUNNING', 'STOPPING'].includes(status);
+}
+
+export function stackSetReportId({ stackId, operationId = '' }: Hint): string {
+  return reportId(stackId, operationId);
+}
+
+/** An event does not say whether this account owns the StackSet or administers it for its organisation. */
+export async function findStackSetOperation({ cloudFormation, signal }: Api, hint: Hint): Promise<FoundOperation> {
+  const find = async (callAs: CallAs): Promise<FoundOperation> => {
+    // A deleted StackSet answers only to its id, `name:uuid`.
+    const target = { StackSetName: hint.stackId.slice(hint.stackId.indexOf('/') + 1), CallAs: callAs };
+    const command = new DescribeStackSetOperationCommand({ ...target, OperationId: hint.operationId });
+    return { target, operation: (await cloudFormation.send(command, { abortSignal: signal })).StackSetOperation ?? {} };
+  };
+  try {
+    return await find('SELF');
+  } catch (error) {
+    if (!isAbsence(error)) throw error;
+    return find('DELEGATED_ADMIN').catch((second) => {
+      // That is how the API tells an account that it is no delegated administrator.
+      throw nameOf(second) === 'ValidationError' ? error : second;
+    });
+  }
+}
+
+export async function explainStackSetOperation(api: Api, hint: Hint, found: FoundOperation): Promise<StackSetReport> {
+  const { cloudFormation, signal: abortSignal } = api;
+  const details: Details = { results: [], missing: [] };
+  const without = (what: string, error: unknown): void => {
+    details.missing.push(`Detail is missing: ${what} could not be read (${nameOf(error)}).`);
+  };
+  try {
+    let token: string | undefined;
+    do {
+      const input = { ...found.target, OperationId: hint.operationId, MaxResults: 100, NextToken: token };
+      const page = await cloudFormation.send(new ListStackSetOperationResultsCommand(input), { abortSignal });
+      details.results.push(...(page.Summaries ?? []));
+      token = page.NextToken;
+    } while (token);
+  } catch (error) {
+    without("the instances' results", error);
+  }
+  try {
+    const { StackSet } = await cloudFormation.send(new DescribeStackSetCommand(found.target), { abortSignal });
+    details.tags = tagsOf(StackSet);
+  } catch (error) {
+    if (!isAbsence(error)) without("the StackSet's tags", error);
+  }
+  return stackSetReport(hint, found.operation, details);
+}
+
+/** The report that a closing event alone allows. */
+export function stackSetReportFromHint(hint: Hint, problem: string): StackSetReport {
+  const missing = [`Detail is missing: the operation could not be read (${problem}).`];
+  return stackSetReport(hint, { StatusReason: hint.reason }, { results: [], missing });
+}
+
+function stackSetReport(hint: Hint, operation: StackSetOperation, details: Details): StackSetReport {
+  const { stackId, operationId = '' } = hint;
+  const { account, region, name } = parseStackId(stackId);
+  const { CreationTimestamp: start, EndTimestamp: end = new Date(hint.time), StatusReason: reason } = operation;
+  const status = operation.Status ?? hint.status;
+  const outcome = OUTCOMES.get(status) ?? 'unknown';
+  const byStatus = Map.groupBy(details.results, ({ Status }) => String(Status));
+  // Cancelled instances are the echo of failed ones, so they come last and are the first to be cut.
+  const failedInstances = ['FAILED', 'CANCELLED'].flatMap((wanted) => byStatus.get(wanted) ?? []).map(failedInstance);
+  // An operation succeeds as long as its failures stay within the tolerance. They are failures all the same.
+  const hasFailed = outcome === 'failed' || byStatus.has('FAILED');
+  return {
+    version: REPORT_VERSION,
+    id: stackSetReportId(hint),
+    kind: 'stack-set',
+    severity: hasFailed ? 'error' : outcome === 'unknown' ? 'warning' : 'info',
+    time: end.toISOString(),
+    account,
+    region,
+    stack: name,
+    stackId,
+    link: consoleLink(stackId, 'operations'),
+    operation: operation.Action?.toLowerCase() ?? 'operation',
+    operationId,
+    outcome,
+    status,
+    startedAt: start?.toISOString(),
+    durationSeconds: start && Math.max(Math.round((end.getTime() - start.getTime()) / 1000), 0),
+    tags: details.tags,
+    reason: reason ? scrubText(reason) : status === 'STOPPED' ? 'A user stopped the operation' : undefined,
+    instances: Object.fromEntries([...byStatus].map(([result, all]) => [result, all.length])),
+    failedInstances,
+    warnings: details.missing,
+    detailMissing: details.missing.length > 0 || undefined,
+  };
+}
+
+function failedInstance(result: StackSetOperationResultSummary): FailedInstance {
+  const { Account: account = '', Region: region = '', Status: status = '', AccountGateResult: gate } = result;
+  const reason = result.StatusReason || (gate?.Status === 'FAILED' && gate.StatusReason) || '';
+  return { account, region, status, reason: scrubText(reason) };
+}

@@ -1,0 +1,98 @@
+import { randomUUID } from 'node:crypto';
+import { changeRecord, type StateStore } from '../aws/state-store.ts';
+import { overlap, type Span } from './messages/hint.ts';
+
+/** An operation's end, as far as it is known. */
+export interface Ending {
+  /** The report's id. */
+  id: string;
+  status: string;
+  /** When it ended. Exact if the history was read. */
+  ended: Span;
+  /** When the stack's last status before this operation was set, or 0. Absent if the history was not read. */
+  after?: number;
+}
+
+export interface Entry extends Ending {
+  /** When it was claimed. */
+  at: number;
+  /** Who is publishing it. Absent once that is done. */
+  owner?: string;
+}
+
+/** What is stored for one stack or StackSet. */
+export interface Page {
+  version: 1;
+  entries: Entry[];
+  /** Set when a parent's event named this stack. */
+  nested?: true;
+}
+
+export type Claim =
+  { state: 'published' } | { state: 'taken'; seconds: number } | { state: 'mine'; id: string; done(): Promise<void> };
+
+/** Remembers which operations were reported, so that each is reported once. */
+export interface Journal {
+  read(stackId: string): Promise<Page>;
+  /** The claim's id is that of the first try, so a repeat carries it however much more the API has told by then. */
+  claim(stackId: string, ending: Ending): Promise<Claim>;
+  markNested(stackId: string): Promise<void>;
+}
+
+/** Longer than the function can run, and shorter than its queue's visibility timeout. */
+const LEASE_MS = 100_000;
+
+/** Longer than an event can wait in the queue and then in its dead-letter queue. */
+const KEEP_MS = 30 * 86_400_000;
+
+/** Without the history there is no opening event to tell an operation by, so its end must do. */
+export function entryFor({ entries }: Page, ending: Ending): Entry | undefined {
+  const endsAlike = (entry: Entry): boolean =>
+    (entry.after === undefined || ending.after === undefined) &&
+    entry.status === ending.status &&
+    overlap(entry.ended, ending.ended);
+  return entries.find(({ id }) => id === ending.id) ?? entries.find(endsAlike);
+}
+
+export function createJournal(store: StateStore, now: () => number): Journal {
+  const keyOf = (stackId: string): string => `stack-events/${stackId.slice(stackId.indexOf(':stack') + 1)}.json`;
+  const change = async (stackId: string, edit: (page: Page) => Page): Promise<Page> =>
+    parsePage(await changeRecord(store, keyOf(stackId), (body) => JSON.stringify(edit(parsePage(body)))));
+
+  return {
+    async read(stackId) {
+      return parsePage((await store.get(keyOf(stackId)))?.body);
+    },
+
+    async claim(stackId, ending) {
+      const owner = randomUUID();
+      const page = await change(stackId, (current) => {
+        const held = entryFor(current, ending);
+        if (held && (!held.owner || now() < held.at + LEASE_MS)) return current;
+        const kept = current.entries.filter((entry) => entry !== held && now() < entry.at + KEEP_MS);
+        return { ...current, entries: [...kept, { ...(held ?? ending), at: now(), owner }] };
+      });
+      const entry = entryFor(page, ending);
+      if (!entry?.owner) return { state: 'published' };
+      if (entry.owner !== owner) return { state: 'taken', seconds: (entry.at + LEASE_MS - now()) / 1000 };
+      const release = (other: Entry): Entry => (other.id === entry.id ? { ...other, owner: undefined } : other);
+      return {
+        state: 'mine',
+        id: entry.id,
+        async done() {
+          await change(stackId, (current) => ({ ...current, entries: current.entries.map(release) }));
+        },
+      };
+    },
+
+    async markNested(stackId) {
+      await change(stackId, (current) => ({ ...current, nested: true }));
+    },
+  };
+}
+
+function parsePage(body: string | undefined): Page {
+  const page: Page = body === undefined ? { version: 1, entries: [] } : JSON.parse(body);
+  if (page.version !== 1) throw new Error(`the journal has format ${page.version}, and this release reads format 1`);
+  return page;
+}

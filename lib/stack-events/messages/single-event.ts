@@ -1,0 +1,77 @@
+import { parseStackId } from '../../platform/stack-id.ts';
+import { filterAttributes, type TopicMessage } from '../../report/publish.ts';
+import { shorten } from '../../report/scrub.ts';
+import { maskerFor } from '../secrets.ts';
+import type { IncomingEvent } from './incoming.ts';
+
+/** A message on the `stackhand-single-events` topic: one event as it arrived, unconfirmed and without properties. */
+export interface SingleEvent {
+  version: 1;
+  kind: 'event';
+  source: 'sns' | 'eventbridge';
+  /** `stack` for a stack's own event, nested or not. */
+  scope: 'stack' | 'resource' | 'stack-set';
+  time: string;
+  account: string;
+  region: string;
+  stack: string;
+  stackId: string;
+  operationId?: string;
+  logicalId?: string;
+  resourceType?: string;
+  physicalId?: string;
+  status: string;
+  reason?: string;
+  /** Every other key that has text as its value, known or not, by the name that the transport gave it. */
+  other: Record<string, string>;
+}
+
+const MAX_VALUE_LENGTH = 4096;
+const MAX_OTHER_KEYS = 32;
+const MAX_OTHER_LENGTH = 1024;
+const MAX_ATTRIBUTE_LENGTH = 256;
+
+export function singleEventMessage(incoming: IncomingEvent): TopicMessage {
+  const { source, stackId, operationId, status, resource } = incoming;
+  const { account, region, name: stack } = parseStackId(stackId);
+  const mask = maskerFor([incoming.properties]);
+  // Where a message is ambiguous, the line with the properties can end up inside another value.
+  const clean = (text: string | undefined, limit = MAX_VALUE_LENGTH): string | undefined =>
+    text && shorten(mask(text.split("\nResourceProperties='")[0] ?? ''), limit);
+  const other = Object.entries(incoming.other)
+    .flatMap(([key, value]) => (typeof value === 'string' ? [[key, clean(value, MAX_OTHER_LENGTH)]] : []))
+    .slice(0, MAX_OTHER_KEYS);
+  const event: SingleEvent = {
+    version: 1,
+    kind: 'event',
+    source,
+    scope: operationId ? 'stack-set' : resource ? 'resource' : 'stack',
+    time: new Date(incoming.time).toISOString(),
+    account,
+    region,
+    stack,
+    stackId,
+    operationId,
+    logicalId: clean(resource?.logicalId, MAX_ATTRIBUTE_LENGTH),
+    resourceType: clean(resource?.type, MAX_ATTRIBUTE_LENGTH),
+    physicalId: clean(resource?.physicalId),
+    status,
+    reason: clean(incoming.reason),
+    other: Object.fromEntries(other),
+  };
+  const { kind, scope, logicalId, resourceType } = event;
+  return {
+    Message: JSON.stringify(event),
+    MessageAttributes: filterAttributes({
+      kind,
+      source,
+      scope,
+      account,
+      region,
+      stack,
+      status,
+      logicalId,
+      resourceType,
+    }),
+  };
+}
