@@ -6,7 +6,7 @@ import {
 import type { StackPolicy } from '../policy/stack-policy.ts';
 import { executeChangeSet } from './change-set.ts';
 import { followOperation, type Operation } from './operation.ts';
-import type { Plan } from './plan.ts';
+import type { Plan } from './review.ts';
 import type { Session } from './session.ts';
 import { findStack, outputsOf, stackPolicyOf } from './stacks.ts';
 

@@ -1,10 +1,5 @@
-import {
-  DeleteObjectCommand,
-  HeadObjectCommand,
-  PutObjectCommand,
-  paginateListObjectsV2,
-  S3Client,
-} from '@aws-sdk/client-s3';
+import { createHash } from 'node:crypto';
+import { HeadObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import type { ArtifactStore, Stored } from '../bundle/package-template.ts';
 import { urlSuffixOf } from '../template/index.ts';
 import type { Session } from './session.ts';
@@ -41,14 +36,8 @@ export function artifactStore(session: Session, bucket: () => Promise<string>, p
   };
 }
 
-/** Empties the bucket and resolves to true, unless it holds anything of users' stacks. */
-export async function emptyIfOnlyPlatform({ clientConfig }: Session, Bucket: string): Promise<boolean> {
-  const client = new S3Client(clientConfig);
-  const keys: string[] = [];
-  for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket })) {
-    keys.push(...Contents.map(({ Key = '' }) => Key));
-    if (keys.some((key) => !key.startsWith(PLATFORM_PREFIX))) return false;
-  }
-  for (const Key of keys) await client.send(new DeleteObjectCommand({ Bucket, Key }));
-  return true;
+/** Stores a template under its hash, and resolves to its URL. */
+export async function storeTemplate(store: ArtifactStore, text: string): Promise<string> {
+  const name = `${createHash('sha256').update(text).digest('hex')}.template`;
+  return (await store.file(name, Buffer.from(text))).url;
 }

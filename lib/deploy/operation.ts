@@ -16,6 +16,8 @@ export interface Operation {
   status: string;
   succeeded: boolean;
   seconds: number;
+  /** The resources whose deletion failed. An update succeeds all the same. */
+  leftBehind: string[];
 }
 
 /** A stack whose events are being read. */
@@ -54,14 +56,18 @@ export async function followOperation(
 
   const pause = growingPause();
   const own: StackEvent[] = [];
+  const statuses = new Map<string, string | undefined>();
   for (let failures = 0; ; await pause()) {
     const { events, error } = await poll(session, feeds);
     for (const { event, prefix } of events) {
       if (prefix && isOwn(event)) continue;
       session.report({ kind: 'event', event, prefix });
-      if (!isOwn(event)) continue;
+      if (!isOwn(event)) {
+        statuses.set(prefix + event.LogicalResourceId, event.ResourceStatus);
+        continue;
+      }
       own.push(event);
-      if (isSettled(event)) return outcome(stackId, own);
+      if (isSettled(event)) return outcome(stackId, own, statuses);
     }
     failures = error ? failures + 1 : 0;
     if (failures === MAX_FAILED_POLLS) {
@@ -73,10 +79,11 @@ export async function followOperation(
   }
 }
 
-function outcome(stackId: string, own: StackEvent[]): Operation {
+function outcome(stackId: string, own: StackEvent[], statuses: Map<string, string | undefined>): Operation {
   const status = own.at(-1)?.ResourceStatus ?? '';
   const seconds = (Number(own.at(-1)?.Timestamp) - Number(own[0]?.Timestamp)) / 1000;
-  return { stackId, status, succeeded: SUCCESS.test(status), seconds };
+  const leftBehind = [...statuses].flatMap(([path, last]) => (last === 'DELETE_FAILED' ? path : []));
+  return { stackId, status, succeeded: SUCCESS.test(status), seconds, leftBehind };
 }
 
 /** What is new in every active feed, oldest first. Nested stacks are read while their row in the parent is in progress. */

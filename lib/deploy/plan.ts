@@ -1,49 +1,38 @@
-import { createHash } from 'node:crypto';
 import type { CreateChangeSetInput } from '@aws-sdk/client-cloudformation';
 import { type ArtifactStore, packageTemplate } from '../bundle/package-template.ts';
 import { InputError } from '../input/errors.ts';
 import { parseStackId } from '../platform/stack-id.ts';
 import type { StackPolicy } from '../policy/stack-policy.ts';
 import type { Template } from '../template/index.ts';
+import { deleteStack } from './apply.ts';
+import { storeTemplate } from './artifacts.ts';
 import { type ChangeSet, createChangeSet, describeChangeSet } from './change-set.ts';
-import { type Review, reviewChangeSet, type SettingChange, settingChanges } from './review.ts';
+import { failureOf } from './failure.ts';
+import { type Plan, type Review, reviewChangeSet, settingChanges } from './review.ts';
 import type { Session } from './session.ts';
 import { parametersFor, rollbackFor, tagsFor, topicsWith } from './settings.ts';
-import { checkStackName, type FoundStack, findStack, isDeployed } from './stacks.ts';
-
-/** A template as its author wrote it: no transform has run. */
-export interface Source {
-  template: Template;
-  /** The template's own text, comments included, where it has one. */
-  text?: string;
-  /** Where its local paths start. */
-  folder: string;
-}
+import type { Source } from './source.ts';
+import { checkStackName, type FoundStack, findStack, isDeployed, platformExport, resourcesOf } from './stacks.ts';
 
 export interface PlanRequest {
   stackName: string;
+  /** The name comes from a file's, so it may be some other project's stack. */
+  guessedName?: boolean;
   source: Source;
   store: ArtifactStore;
   parameters?: Record<string, string>;
   tags?: Record<string, string>;
   roleArn?: string;
-  /** Added to the stack's notification ARNs. */
-  topic?: string;
+  /** Whether the platform's topic, if there is one, is added to the stack's notification ARNs. */
+  events?: boolean;
   rollbackAlarms?: string[];
   monitorMinutes?: number;
   /** Whether nested stacks get change sets too. Default: true. */
   nested?: boolean;
   /** The policy that the update will run under, if not the stack's present one. */
   policy?: StackPolicy;
-}
-
-export interface Plan extends Review {
-  stack: string;
-  stackId: string;
-  operation: 'create' | 'update' | 'none';
-  settings: SettingChange[];
-  /** Absent when nothing would change. */
-  changeSet?: ChangeSet;
+  /** Asked when the stack's creation was rolled back, which leaves a stack that can only be deleted. */
+  mayStartAgain?(): Promise<boolean>;
 }
 
 const MAX_BODY_BYTES = 51_200;
@@ -51,27 +40,21 @@ const MAX_TEMPLATE_BYTES = 1024 * 1024;
 
 /** Makes a change set and reviews it. */
 export async function planStack(session: Session, request: PlanRequest): Promise<Plan> {
-  const { stackName, topic } = request;
+  const { stackName, source } = request;
   checkStackName(stackName);
-  const found = await findStack(session, stackName);
-  if (found) checkUpdatable(found);
+  session.report({ kind: 'step', message: `Planning ${stackName}`, minor: true });
+  const found = await stackToPlan(session, request);
   const stack = isDeployed(found) ? found : undefined;
+  if (stack && request.guessedName) await checkRelated(session, stack, source.template);
 
-  const NotificationARNs = topic === undefined ? undefined : topicsWith(topic, stack);
-  if (topic && !NotificationARNs) {
-    session.report({
-      kind: 'warning',
-      message: `${stackName} has five notification topics, the most it can, so Stackhand's is not added`,
-    });
-  }
   const changeSet = await createChangeSet(session, {
     StackName: stackName,
     ChangeSetType: stack ? 'UPDATE' : 'CREATE',
-    Parameters: parametersFor(request.source.template, request.parameters ?? {}, stack),
+    Parameters: parametersFor(source.template, request.parameters ?? {}, stack),
     Tags: tagsFor(request.tags ?? {}, stack),
     RollbackConfiguration: rollbackFor(request.rollbackAlarms, request.monitorMinutes, stack),
     RoleARN: request.roleArn,
-    NotificationARNs,
+    NotificationARNs: request.events ? await topicsFor(session, stackName, stack) : undefined,
     IncludeNestedStacks: request.nested ?? true,
     ...(await submission(request)),
   });
@@ -118,6 +101,7 @@ async function planOf(
     stack: changeSet.StackName,
     stackId: changeSet.StackId,
     operation: stack ? 'update' : 'create',
+    ...(stack?.StackStatus?.endsWith('_FAILED') && { resumes: true }),
     ...(await reviewChangeSet(session, changeSet, policy)),
     settings: settingChanges(stack ?? {}, changeSet),
     changeSet,
@@ -126,6 +110,40 @@ async function planOf(
 
 export function isRefused({ violations }: Review): boolean {
   return violations.some(({ certain }) => certain);
+}
+
+async function stackToPlan(session: Session, request: PlanRequest): Promise<FoundStack | undefined> {
+  const found = await findStack(session, request.stackName);
+  if (found?.StackStatus === 'ROLLBACK_COMPLETE' && (await request.mayStartAgain?.())) {
+    session.report({ kind: 'step', message: `Deleting what the failed creation left of ${found.StackName}` });
+    const operation = await deleteStack(session, found.StackId, { roleArn: request.roleArn });
+    if (!operation.succeeded) throw await failureOf(session, operation);
+    return undefined;
+  }
+  if (found) checkUpdatable(found);
+  return found;
+}
+
+/** Throws unless the stack has at least one of the template's resources. */
+export async function checkRelated(session: Session, stack: FoundStack, { Resources = {} }: Template): Promise<void> {
+  const ids = (await resourcesOf(session, stack.StackId)).map(({ LogicalResourceId = '' }) => LogicalResourceId);
+  if (ids.length === 0 || ids.some((id) => Object.hasOwn(Resources, id))) return;
+  const { StackName } = stack;
+  throw new InputError(
+    `the stack ${StackName} has none of these resources. If it is the right one, add --stack ${StackName}`,
+  );
+}
+
+async function topicsFor(session: Session, stackName: string, stack?: FoundStack): Promise<string[] | undefined> {
+  const skip = (why: string): undefined => {
+    session.report({ kind: 'warning', message: `${stackName} will not send its events to Stackhand: ${why}` });
+  };
+  // A deployer may be allowed to see its own stacks only.
+  const topic = await platformExport(session, 'events', 'stack-events').catch((error) => {
+    if (!/^AccessDenied/.test(error?.name)) throw error;
+    return skip(error.message);
+  });
+  return topic === undefined ? undefined : (topicsWith(topic, stack) ?? skip('it has five topics, the most it can'));
 }
 
 function checkUpdatable({ StackId, StackName, StackStatus = 'REVIEW_IN_PROGRESS', RootId }: FoundStack): void {
@@ -154,12 +172,14 @@ async function submission({
 }: PlanRequest): Promise<Pick<CreateChangeSetInput, 'TemplateBody' | 'TemplateURL'>> {
   const packaged = await packageTemplate(source.template, source.folder, store);
   const text = (packaged === source.template && source.text) || JSON.stringify(packaged);
-  const bytes = Buffer.from(text);
-  if (bytes.length <= MAX_BODY_BYTES) return { TemplateBody: text };
-  if (bytes.length > MAX_TEMPLATE_BYTES) {
+  const bytes = Buffer.byteLength(text);
+  // The limit on a template that is sent inline also holds for what a macro makes of it.
+  const mayGrow = JSON.stringify(packaged).includes('Transform":');
+  if (bytes <= MAX_BODY_BYTES && !mayGrow) return { TemplateBody: text };
+  if (bytes > MAX_TEMPLATE_BYTES) {
     throw new InputError(
-      `the template takes ${bytes.length} bytes and CloudFormation takes 1 MB: move some resources to a nested stack`,
+      `the template takes ${bytes} bytes and CloudFormation takes 1 MB: move some resources to a nested stack`,
     );
   }
-  return { TemplateURL: (await store.file(`${createHash('sha256').update(bytes).digest('hex')}.template`, bytes)).url };
+  return { TemplateURL: await storeTemplate(store, text) };
 }

@@ -19,6 +19,17 @@ export interface SettingChange {
   after?: string;
 }
 
+export interface Plan extends Review {
+  stack: string;
+  stackId: string;
+  operation: 'create' | 'update' | 'none';
+  /** The stack stands where a failure without rollback left it. CloudFormation then goes on only without rollback. */
+  resumes?: boolean;
+  settings: SettingChange[];
+  /** Absent when nothing would change. */
+  changeSet?: ChangeSet;
+}
+
 /** Reads a change set and those of its nested stacks. `policy` stands in for the stack's own. */
 export async function reviewChangeSet(
   session: Session,

@@ -7,9 +7,11 @@ import {
   type Stack,
   type StackResourceSummary,
 } from '@aws-sdk/client-cloudformation';
+import { parseDocument } from '../input/documents.ts';
 import { InputError } from '../input/errors.ts';
 import { type Part, partStackName } from '../platform/parts.ts';
-import { parseTemplate, type Template } from '../template/index.ts';
+import type { Template } from '../template/index.ts';
+import { longForm } from '../template/short-forms.ts';
 import type { Session } from './session.ts';
 
 export const NESTED_STACK = 'AWS::CloudFormation::Stack';
@@ -86,7 +88,8 @@ export async function processedTemplate(
   of: { StackName: string; ChangeSetName?: string },
 ): Promise<Template | undefined> {
   const { TemplateBody } = await cloudFormation.send(new GetTemplateCommand({ ...of, TemplateStage: 'Processed' }));
-  return TemplateBody ? parseTemplate(TemplateBody) : undefined;
+  // CloudFormation has accepted it, so its shape is not for us to judge.
+  return TemplateBody ? (parseDocument(TemplateBody, { tag: longForm }).value as unknown as Template) : undefined;
 }
 
 export async function stackPolicyOf({ cloudFormation }: Session, stackId: string): Promise<string | undefined> {

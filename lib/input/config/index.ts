@@ -6,6 +6,7 @@ import { isObject, type Scalar } from '../json.ts';
 import { DocumentError } from '../place.ts';
 import { type Checked, checkAgainstSchema, refuseProblems } from '../schema.ts';
 import { type DriftConfig, driftParameters, driftSchema } from './drift.ts';
+import { alarmsParameters, alarmsSchema } from './alarms.ts';
 import { type EventsConfig, eventsParameters, eventsSchema, kmsKeySchema } from './events.ts';
 import { type GrantsConfig, grantsParameters, grantsSchema } from './grants.ts';
 import { type OrganisationConfig, organisationParameters, organisationSchema } from './organisation.ts';
@@ -17,6 +18,7 @@ export interface Config {
   permissionsBoundary?: string;
   logRetentionDays?: number;
   topicKey?: string;
+  alarms?: string;
   grants?: GrantsConfig;
   events?: EventsConfig;
   routes?: RoutesConfig;
@@ -44,6 +46,7 @@ export const configSchema = {
       enum: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653],
     },
     topicKey: kmsKeySchema('A customer-managed KMS key that encrypts the topics.'),
+    alarms: alarmsSchema,
     grants: grantsSchema,
     events: eventsSchema,
     routes: routesSchema,
@@ -63,7 +66,7 @@ export const configSchema = {
 type Parameters = Record<string, Scalar | undefined>;
 
 const SECTIONS: Partial<Record<Part, (config: Config) => Parameters>> = {
-  core: ({ topicKey }) => ({ TopicKeyArn: topicKey }),
+  core: ({ topicKey, alarms }) => ({ TopicKeyArn: topicKey, ...alarmsParameters(alarms) }),
   resources: ({ grants }) => grantsParameters(grants),
   events: ({ topicKey, events, routes, organisation }) => ({
     TopicKeyArn: topicKey,

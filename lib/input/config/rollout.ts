@@ -2,7 +2,7 @@ export interface RolloutConfig {
   organisation: string;
   units: string[];
   regions: string[];
-  delegatedAdmin?: boolean;
+  managementAccount?: string;
 }
 
 const listOf = (description: string, pattern: string): object => ({
@@ -24,16 +24,12 @@ export const rolloutSchema = {
     },
     units: listOf('Organisational units, or the root.', '^(ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}|r-[a-z0-9]{4,32})$'),
     regions: listOf('The regions to install in.', '^[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}$'),
-    delegatedAdmin: {
-      description: 'True in a delegated administrator, false in the management account. Default: false.',
-      type: 'boolean',
+    managementAccount: {
+      description: "When rolling out from a delegated administrator: the management account's id, in quotes.",
+      type: 'string',
+      pattern: '^[0-9]{12}$',
     },
   },
   required: ['organisation', 'units', 'regions'],
   additionalProperties: false,
 } as const;
-
-/** Parameters of templates/rollout.yaml. */
-export function rolloutParameters({ units, regions, delegatedAdmin }: RolloutConfig): Record<string, string> {
-  return { Units: units.join(','), Regions: regions.join(','), CallAs: delegatedAdmin ? 'DELEGATED_ADMIN' : 'SELF' };
-}

@@ -1,0 +1,103 @@
+import { type Command, Option } from 'commander';
+import { applyPlan } from '../deploy/apply.ts';
+import { discardChangeSet } from '../deploy/change-set.ts';
+import { isRefused, type PlanRequest, planFromChangeSet, planStack } from '../deploy/plan.ts';
+import type { Plan } from '../deploy/review.ts';
+import { openSession, type Session } from '../deploy/session.ts';
+import { confirm } from './deploy/confirm.ts';
+import { reportOutcome, whileRunning } from './deploy/outcome.ts';
+import { planJson, planText } from './deploy/plan-view.ts';
+import { clearProgress, printResult, sessionOptions, tidily } from './deploy/session.ts';
+import { planRequest, readPolicy, type StackFlags, withStackOptions } from './deploy/stack-flags.ts';
+import { withExamples } from './options.ts';
+import { note, print } from './terminal.ts';
+
+interface Flags extends StackFlags {
+  yes?: boolean;
+  dryRun?: boolean;
+  changeSet?: string;
+  disableRollback?: boolean;
+  terminationProtection?: boolean;
+}
+
+/** A change set has these in it already. */
+const PLANNED = [
+  'file',
+  'parameter',
+  'parameters',
+  'tag',
+  'roleArn',
+  'rollbackAlarm',
+  'monitorMinutes',
+  'bucket',
+  'events',
+  'nested',
+];
+
+export function configure(command: Command): void {
+  withStackOptions(command)
+    .addOption(new Option('--change-set <name>', 'execute this change set, by name or ARN').conflicts(PLANNED))
+    .option('-y, --yes', 'do not ask')
+    .option('--dry-run', 'show the plan and execute nothing')
+    .option('--disable-rollback', 'after a failure, keep what was done')
+    .option('--termination-protection', 'protect the stack from deletion')
+    .option('--no-termination-protection', 'lift that protection')
+    .action(tidily(run));
+  withExamples(command, [
+    'stackhand apply -f app.yaml --stack app -p Env=prod -t team=web',
+    'stackhand apply -f manifests/ --stack site --yes',
+    'stackhand apply --stack app --change-set stackhand-20270114093012-5f2a9c',
+  ]);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const session = openSession(sessionOptions(flags));
+  const request = flags.changeSet === undefined ? await planRequest(session, flags) : undefined;
+  const policy = request ? request.policy : await readPolicy(flags);
+  const plan = request
+    ? await planStack(session, withFreshStart(request, flags))
+    : await planFromChangeSet(session, flags.changeSet ?? '', flags.stack, policy);
+
+  clearProgress();
+  if (flags.json) note(planText(plan, process.stderr));
+  else print(planText(plan));
+  if (!(await goesAhead(session, plan, flags))) {
+    printResult(flags, { ...planJson(plan, !request), executed: false }, () => '');
+    return;
+  }
+  if (plan.changeSet) note();
+  const { disableRollback, terminationProtection } = flags;
+  const applied = await whileRunning(
+    plan.stack,
+    applyPlan(session, plan, { disableRollback, terminationProtection, policy }),
+  );
+  await reportOutcome(session, flags, applied, { ...planJson(plan, true), executed: applied.operation !== undefined });
+}
+
+function withFreshStart(request: PlanRequest, { yes, dryRun }: Flags): PlanRequest {
+  if (dryRun) return request;
+  const question = `The creation of ${request.stackName} was rolled back. Delete the empty stack and start again?`;
+  return { ...request, mayStartAgain: async () => yes || confirm(question) };
+}
+
+/** A change set that this command made and does not execute is deleted. One that it was given stays. */
+async function goesAhead(session: Session, plan: Plan, flags: Flags): Promise<boolean> {
+  let agreed = false;
+  try {
+    if (isRefused(plan)) process.exitCode = 1;
+    else if (!flags.dryRun) {
+      if (plan.resumes && !flags.disableRollback) {
+        throw new Error(
+          `${plan.stack} stands where a failure left it. Add --disable-rollback to go on from there, or first run:\n` +
+            `  aws cloudformation rollback-stack --stack-name ${plan.stack}`,
+        );
+      }
+      agreed = !plan.changeSet || flags.yes || (await confirm('\nApply these changes?'));
+      if (!agreed) process.exitCode = 1;
+    }
+  } finally {
+    if (!agreed && plan.changeSet && flags.changeSet === undefined) await discardChangeSet(session, plan.changeSet);
+  }
+  if (!agreed) note('Nothing was changed.');
+  return agreed;
+}

@@ -1,0 +1,81 @@
+import type { Command } from 'commander';
+import { deleteStack, setTerminationProtection } from '../deploy/apply.ts';
+import { reviewDeletion } from '../deploy/deletion.ts';
+import { stackNameFor } from '../deploy/input-files.ts';
+import { openSession } from '../deploy/session.ts';
+import { checkStackName, findStack } from '../deploy/stacks.ts';
+import { InputError } from '../input/errors.ts';
+import { confirm } from './deploy/confirm.ts';
+import { reportOutcome, whileRunning } from './deploy/outcome.ts';
+import { reviewText } from './deploy/plan-view.ts';
+import { printResult, type SessionFlags, sessionOptions, tidily, withSessionOptions } from './deploy/session.ts';
+import { repeated, withExamples } from './options.ts';
+import { note, print } from './terminal.ts';
+
+interface Flags extends SessionFlags {
+  stack?: string;
+  file?: string[];
+  yes?: boolean;
+  dryRun?: boolean;
+  roleArn?: string;
+  retain?: string[];
+  terminationProtection: boolean;
+}
+
+export function configure(command: Command): void {
+  command
+    .argument('[stack]', "the stack's name or ARN")
+    .option('-s, --stack <name>', 'the same')
+    .option('-f, --file <path...>', 'the stack that `apply -f` names after this file or folder')
+    .option('-y, --yes', 'do not ask')
+    .option('--dry-run', 'show what would be deleted')
+    .option('--role-arn <arn>', 'the service role that CloudFormation acts as')
+    .option('--retain <logical-id>', 'after a failed deletion, leave this resource behind (repeatable)', repeated)
+    .option('--no-termination-protection', "lift the stack's termination protection first");
+  withSessionOptions(command).action(tidily(run));
+  withExamples(command, [
+    'stackhand delete app',
+    'stackhand delete -f manifests/ --yes',
+    'stackhand delete app --retain Bucket',
+  ]);
+}
+
+async function run(argument: string | undefined, flags: Flags): Promise<void> {
+  if (argument && flags.stack && argument !== flags.stack) throw new InputError('name one stack, not two');
+  const name = argument ?? flags.stack ?? stackNameFor(flags.file ?? []);
+  checkStackName(name);
+  const session = openSession(sessionOptions(flags));
+  const stack = await findStack(session, name);
+  if (!stack) {
+    const region = await session.cloudFormation.config.region();
+    printResult(
+      flags,
+      { stack: name, operation: 'none', executed: false },
+      () => `There is no stack ${name} in ${region}.`,
+    );
+    return;
+  }
+
+  const { StackId: stackId, StackName } = stack;
+  const { roleArn, retain } = flags;
+  const review = await reviewDeletion(session, stack, {
+    retain,
+    unprotect: !flags.terminationProtection,
+    // A name that was only inferred must stand for a stack that these files describe.
+    files: argument || flags.stack ? undefined : flags.file,
+  });
+  const result = { stack: StackName, stackId, operation: 'delete', changes: review.changes };
+  (flags.json ? note : print)(
+    reviewText(`Delete ${StackName}`, review, [], flags.json ? process.stderr : process.stdout),
+  );
+  if (flags.dryRun || !(flags.yes || (await confirm(`\nDelete ${StackName}?`)))) {
+    note('Nothing was changed.');
+    printResult(flags, { ...result, executed: false }, () => '');
+    if (!flags.dryRun) process.exitCode = 1;
+    return;
+  }
+  note();
+  if (stack.EnableTerminationProtection) await setTerminationProtection(session, stackId, false);
+  const operation = await whileRunning(StackName, deleteStack(session, stackId, { roleArn, retain }));
+  await reportOutcome(session, flags, { operation, outputs: {} }, { ...result, executed: true });
+}

@@ -1,0 +1,46 @@
+import type { Applied } from '../../deploy/apply.ts';
+import { explain } from '../../deploy/failure.ts';
+import type { Session } from '../../deploy/session.ts';
+import { parseStackId } from '../../platform/stack-id.ts';
+import { note, paint, safe, safeLine, table } from '../terminal.ts';
+import { printResult, type SessionFlags } from './session.ts';
+
+const INTERRUPTED = 130;
+
+/** Ctrl-C ends the command but not the operation, and the user should know. */
+export async function whileRunning<Result>(stack: string, work: Promise<Result>): Promise<Result> {
+  const leave = (): void => {
+    note(`\nCloudFormation carries on. For the outcome, run: stackhand why ${stack}`);
+    process.exit(INTERRUPTED);
+  };
+  process.once('SIGINT', leave);
+  return work.finally(() => process.off('SIGINT', leave));
+}
+
+/** Ends with the outputs or the root cause. `result` is what else belongs in the JSON. */
+export async function reportOutcome(
+  session: Session,
+  flags: SessionFlags,
+  { operation, outputs }: Applied,
+  result: object,
+): Promise<void> {
+  if (operation && !operation.succeeded) {
+    process.exitCode = 1;
+    const { report, text } = await explain(session, operation);
+    printResult(flags, { ...result, status: operation.status, succeeded: false, report }, () => `\n${safe(text)}`);
+    return;
+  }
+  for (const path of operation?.leftBehind ?? []) {
+    session.report({ kind: 'warning', message: `${path} could not be deleted, and is no longer part of the stack` });
+  }
+  printResult(flags, { ...result, status: operation?.status, succeeded: true, outputs }, () => {
+    const rows = Object.entries(outputs).map(([name, value]) => [safeLine(name), safeLine(value)]);
+    return [
+      operation &&
+        `\n${paint('green', '✓')} ${parseStackId(operation.stackId).name}: ${operation.status} in ${Math.round(operation.seconds)} s`,
+      rows.length > 0 && `\nOutputs:\n${table(rows, '  ')}`,
+    ]
+      .filter(Boolean)
+      .join('\n');
+  });
+}

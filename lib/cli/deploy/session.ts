@@ -1,0 +1,68 @@
+import type { Command } from 'commander';
+import type { Progress, SessionOptions } from '../../deploy/session.ts';
+import { DEFAULT_NAMESPACE } from '../../platform/parts.ts';
+import { type AwsOptions, clientConfig, withAwsOptions } from '../options.ts';
+import { stackEventLine } from '../stack-event-line.ts';
+import { note, paint, print, safeLine, warn } from '../terminal.ts';
+
+export interface SessionFlags extends AwsOptions {
+  namespace: string;
+  json?: boolean;
+}
+
+export function withSessionOptions(command: Command): Command {
+  return withAwsOptions(command)
+    .option('--namespace <name>', 'which install of the platform', DEFAULT_NAMESPACE)
+    .option('--json', 'print the result as JSON');
+}
+
+const ERASE_LINE = '\r\u001b[2K';
+let passingLine = false;
+
+/** Takes the passing line off the terminal. */
+export function clearProgress(): void {
+  if (passingLine) process.stderr.write(ERASE_LINE);
+  passingLine = false;
+}
+
+/** A line that the next one overwrites. A log has no use for it. */
+function passing(text: string): void {
+  const { stderr } = process;
+  if (!stderr.isTTY) return;
+  stderr.write(paint('dim', text.slice(0, (stderr.columns || 80) - 1), stderr));
+  passingLine = true;
+}
+
+function show(progress: Progress, everyEvent: boolean): void {
+  const { stderr } = process;
+  clearProgress();
+  if (progress.kind === 'event') {
+    const { event, prefix } = progress;
+    if (everyEvent || event.ResourceStatus?.endsWith('FAILED')) note(stackEventLine(event, prefix, stderr));
+    else passing(safeLine(`  ${event.LogicalResourceId} ${event.ResourceStatus}`));
+  } else if (progress.kind === 'warning') warn(progress.message);
+  else if (progress.kind === 'done') note(`${paint('green', '✓', stderr)} ${safeLine(progress.message)}`);
+  else if (progress.minor) passing(safeLine(progress.message));
+  else note(safeLine(progress.message));
+}
+
+/** Without `everyEvent`, a stack's events only pass by, unless they are failures. */
+export function sessionOptions(flags: SessionFlags, { everyEvent = true } = {}): SessionOptions {
+  return {
+    clientConfig: clientConfig(flags),
+    namespace: flags.namespace,
+    onProgress: (progress) => show(progress, everyEvent),
+  };
+}
+
+/** Wraps a command's action, so that an error does not land on a passing line. */
+export function tidily<Args extends unknown[]>(action: (...args: Args) => Promise<void>): typeof action {
+  return (...args) => action(...args).finally(clearProgress);
+}
+
+/** Prints a result as JSON if that was asked for, and otherwise as text. */
+export function printResult({ json }: SessionFlags, result: object, text: () => string): void {
+  clearProgress();
+  const output = json ? JSON.stringify(result, undefined, 2) : text();
+  if (output) print(output);
+}

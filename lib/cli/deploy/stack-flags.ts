@@ -1,0 +1,90 @@
+import type { Command } from 'commander';
+import { artifactStore, STACKS_PREFIX } from '../../deploy/artifacts.ts';
+import { readSource, stackNameFor } from '../../deploy/input-files.ts';
+import type { PlanRequest } from '../../deploy/plan.ts';
+import { artifactBucket } from '../../deploy/platform/artifact-bucket.ts';
+import type { Session } from '../../deploy/session.ts';
+import { readDocument } from '../../input/documents.ts';
+import { InputError } from '../../input/errors.ts';
+import type { Json } from '../../input/json.ts';
+import { readParameterFile } from '../../input/parameter-file.ts';
+import { parseStackPolicy, type StackPolicy } from '../../policy/stack-policy.ts';
+import { integerBetween, keyValue, repeated } from '../options.ts';
+import { type SessionFlags, withSessionOptions } from './session.ts';
+
+/** What `plan` and `apply` share. */
+export interface StackFlags extends SessionFlags {
+  file?: string[];
+  stack?: string;
+  parameter?: Record<string, string>;
+  parameters?: string[];
+  tag?: Record<string, string>;
+  roleArn?: string;
+  stackPolicy?: string;
+  rollbackAlarm?: string[];
+  monitorMinutes?: number;
+  bucket?: string;
+  events: boolean;
+  nested: boolean;
+}
+
+export function withStackOptions(command: Command): Command {
+  command
+    .option('-f, --file <path...>', 'a template, or manifests in files and folders; - is standard input')
+    .option('-s, --stack <name>', "the stack (default: the file's or folder's name)")
+    .option('-p, --parameter <key=value>', 'a parameter; those not given keep their values (repeatable)', keyValue)
+    .option('--parameters <file>', 'a JSON or YAML file of parameters (repeatable)', repeated)
+    .option('-t, --tag <key=value>', 'a tag to add or change; an empty value removes it (repeatable)', keyValue)
+    .option('--role-arn <arn>', 'the service role that CloudFormation acts as')
+    .option('--stack-policy <file>', 'a stack policy, in JSON or YAML, to replace the present one')
+    .option('--rollback-alarm <arn>', 'roll back if this alarm goes off; none removes them (repeatable)', repeated)
+    .option('--monitor-minutes <n>', 'how long to watch the alarms afterwards', integerBetween(0, 180))
+    .option('--bucket <name>', "where to upload code and large templates (default: the platform's bucket)")
+    .option('--no-events', "do not add the platform's topic to the stack's notification ARNs")
+    .option('--no-nested', 'make no change sets for nested stacks');
+  return withSessionOptions(command);
+}
+
+function toPolicy(value: Json, file: string): StackPolicy {
+  try {
+    return parseStackPolicy(JSON.stringify(value));
+  } catch (cause) {
+    throw new InputError(`${file}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export async function readPolicy({ stackPolicy }: StackFlags): Promise<StackPolicy | undefined> {
+  return stackPolicy === undefined ? undefined : toPolicy((await readDocument(stackPolicy)).value, stackPolicy);
+}
+
+/** Reads every file that the flags name. It calls nothing in AWS. */
+export async function planRequest(session: Session, flags: StackFlags): Promise<PlanRequest> {
+  if (!flags.file) throw new InputError('say what to deploy, with -f FILE');
+  const source = await readSource(flags.file, session.namespace, (message) =>
+    session.report({ kind: 'warning', message }),
+  );
+  const parameters: Record<string, string> = {};
+  const tags: Record<string, string> = {};
+  let policy: StackPolicy | undefined;
+  for (const path of flags.parameters ?? []) {
+    const file = await readParameterFile(path);
+    Object.assign(parameters, file.parameters);
+    Object.assign(tags, file.tags);
+    for (const name of file.usePrevious) delete parameters[name];
+    if (file.stackPolicy !== undefined) policy = toPolicy(file.stackPolicy, path);
+  }
+  return {
+    stackName: flags.stack ?? stackNameFor(flags.file),
+    guessedName: flags.stack === undefined,
+    source,
+    store: artifactStore(session, async () => flags.bucket ?? artifactBucket(session), STACKS_PREFIX),
+    parameters: { ...parameters, ...flags.parameter },
+    tags: { ...tags, ...flags.tag },
+    roleArn: flags.roleArn,
+    events: flags.events,
+    rollbackAlarms: flags.rollbackAlarm?.filter((alarm) => alarm !== 'none'),
+    monitorMinutes: flags.monitorMinutes,
+    nested: flags.nested,
+    policy: (await readPolicy(flags)) ?? policy,
+  };
+}

@@ -1,0 +1,50 @@
+import { type Command, Option } from 'commander';
+import { discardChangeSet } from '../deploy/change-set.ts';
+import { isRefused, planStack } from '../deploy/plan.ts';
+import type { Plan } from '../deploy/review.ts';
+import { openSession } from '../deploy/session.ts';
+import { planJson, planMarkdown, planText } from './deploy/plan-view.ts';
+import { printResult, sessionOptions, tidily } from './deploy/session.ts';
+import { planRequest, type StackFlags, withStackOptions } from './deploy/stack-flags.ts';
+import { withExamples } from './options.ts';
+import { safeLine } from './terminal.ts';
+
+interface Flags extends StackFlags {
+  markdown?: boolean;
+  discard?: boolean;
+}
+
+export function configure(command: Command): void {
+  withStackOptions(command)
+    .addOption(new Option('--markdown', 'print the plan for a pull request').conflicts('json'))
+    .option('--discard', 'delete the change set afterwards')
+    .action(tidily(run));
+  withExamples(command, [
+    'stackhand plan -f app.yaml --stack app -p Env=prod',
+    'stackhand plan -f manifests/ --stack site --markdown > plan.md',
+    'stackhand plan -f app.yaml --stack app --stack-policy policy.json --discard',
+  ]);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const session = openSession(sessionOptions(flags));
+  const plan = await planStack(session, await planRequest(session, flags));
+  if (plan.changeSet && flags.discard) await discardChangeSet(session, plan.changeSet);
+  const command = flags.discard || isRefused(plan) ? undefined : applyCommand(plan, flags);
+  printResult(flags, planJson(plan, !flags.discard), () => {
+    if (flags.markdown) return planMarkdown(plan, command);
+    return planText(plan) + (command ? `\n\nTo execute exactly this:\n  ${safeLine(command)}` : '');
+  });
+  if (isRefused(plan)) process.exitCode = 1;
+}
+
+function applyCommand(
+  { stack, changeSet, resumes }: Plan,
+  { region, profile, stackPolicy }: Flags,
+): string | undefined {
+  if (!changeSet) return undefined;
+  const quoted = (word: string): string => (/^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const flags = { stack, 'change-set': changeSet.ChangeSetName, 'stack-policy': stackPolicy, region, profile };
+  const words = Object.entries(flags).flatMap(([flag, value]) => (value ? [`--${flag}`, quoted(value)] : []));
+  return `stackhand apply ${words.join(' ')}${resumes ? ' --disable-rollback' : ''}`;
+}

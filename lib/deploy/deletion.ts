@@ -1,0 +1,53 @@
+import { InputError } from '../input/errors.ts';
+import { didYouMean } from '../input/suggest.ts';
+import { parseStackId } from '../platform/stack-id.ts';
+import { readSource } from './input-files.ts';
+import { checkRelated } from './plan.ts';
+import { type Review, removalsOf } from './review.ts';
+import type { Session } from './session.ts';
+import { type FoundStack, importersOf, isDeployed } from './stacks.ts';
+
+export interface DeletionOptions {
+  /** Logical ids to leave behind. */
+  retain?: string[];
+  /** Termination protection is going to be lifted. */
+  unprotect?: boolean;
+  /** The files from whose name the stack's was guessed. */
+  files?: string[];
+}
+
+/** What deleting the stack would do. Throws if CloudFormation would refuse, or only find out half-way that it cannot. */
+export async function reviewDeletion(
+  session: Session,
+  stack: FoundStack,
+  { retain = [], unprotect, files }: DeletionOptions,
+): Promise<Review> {
+  const { StackId, StackName, StackStatus, RootId } = stack;
+  if (RootId && RootId !== StackId) {
+    throw new Error(`${StackName} is a nested stack: remove it from its root, ${parseStackId(RootId).name}`);
+  }
+  if (stack.EnableTerminationProtection && !unprotect) {
+    throw new Error(
+      `${StackName} has termination protection. To delete it all the same, add --no-termination-protection`,
+    );
+  }
+  if (StackStatus === 'DELETE_IN_PROGRESS') throw new Error(`${StackName} is being deleted already`);
+  if (retain.length > 0 && StackStatus !== 'DELETE_FAILED') {
+    throw new InputError(`--retain works only after a failed deletion, and ${StackName} is in ${StackStatus}`);
+  }
+  const importers = await importersOf(session, stack);
+  if (importers.length > 0)
+    throw new Error(`${StackName} cannot go while its exports are used by ${importers.join(', ')}`);
+  if (files) await checkRelated(session, stack, (await readSource(files, session.namespace, () => {})).template);
+
+  const removals = isDeployed(stack) ? await removalsOf(session, StackId) : [];
+  const paths = removals.map(({ path }) => path);
+  const unknown = retain.find((id) => !paths.includes(id));
+  if (unknown) throw new InputError(`${StackName} has no resource ${unknown}${didYouMean(unknown, paths)}`);
+  const changes = removals.map((change) =>
+    retain.includes(change.path.split('/')[0] ?? '')
+      ? { ...change, fate: 'retained' as const, losesData: false }
+      : change,
+  );
+  return { changes, violations: [], unseen: [] };
+}

@@ -1,0 +1,71 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { messageOf } from '../../aws/log.ts';
+import type { Json, JsonObject } from '../../input/json.ts';
+import { DocumentError } from '../../input/place.ts';
+import { readyMadeTypes } from '../../providers/index.ts';
+import type { ResourceDefinition } from '../../resource/types.ts';
+import { schemas as waitSchemas } from '../../signal/schemas.ts';
+import type { Manifest } from './manifest.ts';
+
+/** A custom resource type, and who provides it. */
+export interface Kind {
+  type: string;
+  schema?: Json;
+  serviceToken: Json;
+  /** Its `prepare` hook may mend what the schema refuses. */
+  prepares?: boolean;
+}
+
+export const READY_MADE_SCHEMAS: Record<string, unknown> = {
+  ...Object.fromEntries(readyMadeTypes([]).map(({ type, schema }) => [type, schema])),
+  ...waitSchemas,
+};
+
+const imported = (namespace: string, name: string): JsonObject => ({ 'Fn::ImportValue': `${namespace}-${name}` });
+
+export function readyMadeKinds(namespace: string): Kind[] {
+  return Object.entries(READY_MADE_SCHEMAS).map(([type, schema]) => ({
+    type,
+    schema: schema as Json,
+    serviceToken: imported(namespace, type in waitSchemas ? 'waits' : 'resources'),
+  }));
+}
+
+/** The types of the provider that a `Provider` manifest names. Its module is run, but none of its hooks. */
+export async function providedKinds({ metadata, spec, folder, locate }: Manifest, namespace: string): Promise<Kind[]> {
+  const refuse = (reason: string): never => {
+    throw new DocumentError(locate(['spec', 'source']), `${spec.source} ${reason}`);
+  };
+  const definitions = await definitionsIn(resolve(folder, String(spec.source))).catch((error) =>
+    refuse(`could not be loaded: ${messageOf(error)}`),
+  );
+  if (definitions.length === 0) refuse('exports no handler that createProvider made');
+  return definitions.map(({ type, schema, prepare }) => ({
+    type,
+    schema: schema as Json,
+    serviceToken: spec.serviceToken ?? imported(namespace, metadata.name),
+    prepares: prepare !== undefined,
+  }));
+}
+
+const DEFINITIONS = Symbol.for('stackhand.resources');
+
+async function definitionsIn(entry: string): Promise<ResourceDefinition[]> {
+  const { bundleFunction } = await import('../../bundle/function.ts');
+  const outDir = await mkdtemp(join(tmpdir(), 'stackhand-provider-'));
+  try {
+    await bundleFunction({ entry, outDir });
+    const module = await import(pathToFileURL(join(outDir, 'index.mjs')).href);
+    // A CommonJS module's exports are all under `default`.
+    const exported = Object.values<{ [DEFINITIONS]?: ResourceDefinition[] } | undefined>({
+      ...module.default,
+      ...module,
+    });
+    return [...new Set(exported.flatMap((value) => value?.[DEFINITIONS] ?? []))];
+  } finally {
+    await rm(outDir, { recursive: true, force: true });
+  }
+}

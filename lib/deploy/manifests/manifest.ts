@@ -1,0 +1,88 @@
+import type { Document } from '../../input/documents.ts';
+import { isObject, type JsonObject, type Path } from '../../input/json.ts';
+import { type Place, placed } from '../../input/place.ts';
+import { type Problem, schemaProblems } from '../../input/schema.ts';
+
+export const API_VERSION = 'stackhand/v1';
+
+export interface Manifest {
+  kind: string;
+  metadata: {
+    name: string;
+    dependsOn?: string[];
+    deletionPolicy?: string;
+    labels?: JsonObject;
+    annotations?: JsonObject;
+  };
+  spec: JsonObject;
+  /** Where its local paths start. */
+  folder: string;
+  locate(path: Path): Place;
+}
+
+const nameSchema = { type: 'string', pattern: '^[A-Za-z0-9][A-Za-z0-9_-]{0,199}$' } as const;
+
+/** What every manifest has, whatever its kind. */
+export const envelopeSchema = {
+  type: 'object',
+  properties: {
+    $schema: { description: 'For editors.', type: 'string' },
+    apiVersion: { const: API_VERSION },
+    kind: { type: 'string' },
+    metadata: {
+      type: 'object',
+      properties: {
+        name: { description: 'What other manifests call this one. A new name makes a new resource.', ...nameSchema },
+        dependsOn: {
+          description: 'Manifests to wait for, besides those referred to.',
+          type: 'array',
+          items: nameSchema,
+        },
+        deletionPolicy: {
+          description: 'What becomes of the resource when it is removed or replaced.',
+          enum: ['Delete', 'Retain', 'Snapshot'],
+        },
+        labels: { description: "Kept in the resource's Metadata, under Labels.", type: 'object' },
+        annotations: { description: "Becomes the resource's Metadata.", type: 'object' },
+      },
+      required: ['name'],
+      additionalProperties: false,
+    },
+    spec: { type: ['object', 'null'] },
+  },
+  required: ['apiVersion', 'kind', 'metadata'],
+  additionalProperties: false,
+} as const;
+
+/** Whether its author meant it as a manifest, however faulty it is. */
+export function isMeantAsManifest(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some(isMeantAsManifest);
+  return isObject(value) && ['apiVersion', 'kind', 'metadata', 'spec'].some((key) => key in value);
+}
+
+/** The manifests of a document, which may be a list of them. Faulty ones go to `faults` instead. */
+export function manifestsIn(document: Document, folder: string, faults: string[]): Manifest[] {
+  const { value } = document;
+  const listed = isObject(value) && value.kind === 'List' && Array.isArray(value.items) ? value.items : value;
+  const base = listed === value ? [] : ['items'];
+  const entries = Array.isArray(listed)
+    ? listed.map((entry, index) => ({ entry, at: [...base, index] }))
+    : [{ entry: value, at: [] }];
+  return entries.flatMap(({ entry, at }) => {
+    const locate = (path: Path): Place => ({ ...document.locate([...at, ...path]), path });
+    const problems = schemaProblems(envelopeSchema, entry);
+    faults.push(...faultLines({ locate }, problems));
+    if (problems.length > 0) return [];
+    const { kind, metadata, spec } = entry as unknown as Manifest;
+    return [{ kind, metadata, spec: spec ?? {}, folder, locate }];
+  });
+}
+
+export function faultLines({ locate }: Pick<Manifest, 'locate'>, problems: Problem[], under: Path = []): string[] {
+  return problems.map(({ path, message }) => placed(locate([...under, ...path]), message));
+}
+
+/** A logical id has letters and digits only, so `site-config` becomes `siteConfig`. Stacks depend on this never changing. */
+export function logicalIdOf(name: string): string {
+  return name.replace(/[-_]+(.?)/g, (_, next: string) => next.toUpperCase());
+}

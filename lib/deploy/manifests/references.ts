@@ -1,0 +1,92 @@
+import { isObject, type Json, type Path } from '../../input/json.ts';
+import type { Problem } from '../../input/schema.ts';
+import { didYouMean } from '../../input/suggest.ts';
+import { escapeForSub, subPieces } from '../../template/sub-syntax.ts';
+
+/** The others need Conditions, Mappings or a macro, and manifests have none. */
+const FUNCTIONS = ['Base64', 'Cidr', 'GetAtt', 'GetAZs', 'ImportValue', 'Join', 'Select', 'Split', 'Sub'].map(
+  (name) => `Fn::${name}`,
+);
+
+export interface Linker {
+  /** The logical id of the manifest that has this name, which the one being linked then depends on. */
+  idOf(name: string, path: Path): string;
+  /** The value, with each name in a Ref, Fn::GetAtt or Fn::Sub replaced by a logical id. */
+  link(value: Json, path: Path): Json;
+  readonly needs: Set<string>;
+  readonly problems: Problem[];
+}
+
+/** `ids` holds each name's logical id. */
+export function createLinker(ids: ReadonlyMap<string, string>): Linker {
+  const needs = new Set<string>();
+  const problems: Problem[] = [];
+
+  function idOf(name: string, path: Path): string {
+    const id = ids.get(name);
+    if (id) needs.add(name);
+    else if (!name.startsWith('AWS::')) {
+      problems.push({ path, message: `no manifest is named ${name}${didYouMean(name, ids.keys())}` });
+    }
+    return id ?? name;
+  }
+
+  /** `name` or `name.Attribute`. */
+  const dotted = (text: string, path: Path): string => text.replace(/^[^.]*/, (name) => idOf(name, path));
+
+  function linkCall(name: string, argument: Json, path: Path): Json {
+    const [first, ...rest] = Array.isArray(argument) ? argument : [argument];
+    if (name !== 'Ref' && !FUNCTIONS.includes(name)) {
+      problems.push({ path, message: `a manifest cannot use ${name} (it can: Ref, ${FUNCTIONS.join(', ')})` });
+      return argument;
+    }
+    if (name !== 'Ref' && name !== 'Fn::GetAtt' && name !== 'Fn::Sub') return link(argument, [...path, name]);
+    if (typeof first !== 'string') {
+      problems.push({ path, message: `${name} takes ${name === 'Fn::Sub' ? 'text' : "a manifest's name"}` });
+      return argument;
+    }
+    const variables = isObject(rest[0]) ? rest[0] : {};
+    const substitute = (piece: string, index: number): string => {
+      if (index % 2 === 0) return escapeForSub(piece);
+      return `\${${Object.hasOwn(variables, piece) ? piece : dotted(piece, path)}}`;
+    };
+    let head: string;
+    if (name === 'Fn::Sub') head = subPieces(first).map(substitute).join('');
+    else head = name === 'Ref' ? idOf(first, path) : dotted(first, path);
+    return Array.isArray(argument)
+      ? [head, ...rest.map((item, index) => link(item, [...path, name, index + 1]))]
+      : head;
+  }
+
+  function link(value: Json, path: Path): Json {
+    if (Array.isArray(value)) return value.map((item, index) => link(item, [...path, index]));
+    if (!isObject(value)) return value;
+    const entries = Object.entries(value);
+    const isCall = (key: string): boolean => entries.length === 1 && /^(Ref$|Fn::)/.test(key);
+    return Object.fromEntries(
+      entries.map(([key, child]) => [key, isCall(key) ? linkCall(key, child, path) : link(child, [...path, key])]),
+    );
+  }
+
+  return { idOf, link, needs, problems };
+}
+
+/** The names along one cycle, the first repeated at the end. */
+export function findCycle(needs: ReadonlyMap<string, Set<string>>): string[] | undefined {
+  const cleared = new Set<string>();
+  const visit = (name: string, trail: string[]): string[] | undefined => {
+    if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name];
+    if (cleared.has(name)) return undefined;
+    for (const needed of needs.get(name) ?? []) {
+      const cycle = visit(needed, [...trail, name]);
+      if (cycle) return cycle;
+    }
+    cleared.add(name);
+    return undefined;
+  };
+  for (const name of needs.keys()) {
+    const cycle = visit(name, []);
+    if (cycle) return cycle;
+  }
+  return undefined;
+}

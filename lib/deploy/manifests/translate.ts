@@ -1,0 +1,120 @@
+import { isAbsolute, relative, resolve } from 'node:path';
+import { ARTIFACT_PROPERTIES } from '../../bundle/artifact-properties.ts';
+import { isObject, isScalar, type Json, type JsonObject, own } from '../../input/json.ts';
+import { placed } from '../../input/place.ts';
+import { type Problem, schemaProblems } from '../../input/schema.ts';
+import { didYouMean } from '../../input/suggest.ts';
+import { resourceFacts } from '../../platform/resource-facts.ts';
+import { coerce } from '../../resource/coerce.ts';
+import type { Template } from '../../template/index.ts';
+import type { Kind } from './kinds.ts';
+import { faultLines, logicalIdOf, type Manifest } from './manifest.ts';
+import { createLinker, findCycle, type Linker } from './references.ts';
+import { STACK_KINDS, specSchema } from './schema.ts';
+
+export interface Translation {
+  template: Template;
+  faults: string[];
+  warnings: string[];
+}
+
+/** Turns manifests into one template. It is the same whatever the order of the manifests. */
+export function translate(manifests: Manifest[], kinds: Kind[]): Translation {
+  const faults: string[] = [];
+  const warnings: string[] = [];
+  const outputs = manifests.filter(({ kind }) => kind === 'Output');
+  const named = manifests.filter(({ kind }) => kind !== 'Output' && kind !== 'Provider');
+  faults.push(...clashes(named), ...clashes(outputs));
+
+  const ids = new Map(named.map(({ metadata }) => [metadata.name, logicalIdOf(metadata.name)]));
+  const specSchemas = new Map(kinds.map((kind) => [kind, specSchema(kind.schema)]));
+  const needs = new Map<string, Set<string>>();
+  const sections: Record<'Parameters' | 'Resources' | 'Outputs', [string, Json][]> = {
+    Parameters: [],
+    Resources: [],
+    Outputs: [],
+  };
+  for (const manifest of [...named, ...outputs]) {
+    const { metadata, spec } = manifest;
+    const id = logicalIdOf(metadata.name);
+    const linker = createLinker(ids);
+    const stackKind = own(STACK_KINDS, manifest.kind);
+    const kind = kinds.findLast(({ type }) => type === manifest.kind || type === `Custom::${manifest.kind}`);
+    if (stackKind) {
+      const idle = ['dependsOn', 'deletionPolicy'].filter((key) => key in metadata);
+      faults.push(...idle.map((key) => placed(manifest.locate(['metadata', key]), `a ${manifest.kind} has no ${key}`)));
+      faults.push(...faultLines(manifest, schemaProblems(stackKind, spec), ['spec']));
+      if (manifest.kind === 'Output') sections.Outputs.push([id, linker.link(spec, ['spec'])]);
+      else sections.Parameters.push([id, { Type: 'String', ...spec }]);
+    } else if (kind || resourceFacts(manifest.kind)) {
+      const problems = kind ? specProblems(kind, specSchemas.get(kind) ?? {}, spec) : [];
+      (kind?.prepares ? warnings : faults).push(...faultLines(manifest, problems, ['spec']));
+      sections.Resources.push([id, resourceOf(manifest, kind, linker)]);
+      needs.set(metadata.name, linker.needs);
+    } else faults.push(placed(manifest.locate(['kind']), unknownKind(manifest.kind, kinds)));
+    faults.push(...faultLines(manifest, linker.problems));
+  }
+
+  const cycle = findCycle(needs);
+  const start = named.find(({ metadata }) => metadata.name === cycle?.[0]);
+  if (cycle && start) {
+    faults.push(placed(start.locate(['metadata', 'name']), `these wait for each other: ${cycle.join(' -> ')}`));
+  }
+  const filled = Object.entries(sections)
+    .filter(([, entries]) => entries.length > 0)
+    .map(([section, entries]) => [section, Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)))]);
+  return { template: { AWSTemplateFormatVersion: '2010-09-09', ...Object.fromEntries(filled) }, faults, warnings };
+}
+
+function clashes(manifests: Manifest[]): string[] {
+  const first = new Map<string, Manifest>();
+  return manifests.flatMap((manifest) => {
+    const { name } = manifest.metadata;
+    const earlier = first.get(logicalIdOf(name));
+    if (!earlier) {
+      first.set(logicalIdOf(name), manifest);
+      return [];
+    }
+    const { file, line } = earlier.locate(['metadata', 'name']);
+    const clash = earlier.metadata.name === name ? 'is taken' : `gives the same logical id as ${earlier.metadata.name}`;
+    return placed(manifest.locate(['metadata', 'name']), `the name ${name} ${clash} at ${file}:${line}`);
+  });
+}
+
+function unknownKind(name: string, kinds: Kind[]): string {
+  if (name.startsWith('AWS::')) return `AWS has no resource type ${name}`;
+  const known = [...kinds.map(({ type }) => type.replace('Custom::', '')), ...Object.keys(STACK_KINDS)];
+  const hint = didYouMean(name.replace('Custom::', ''), known);
+  return `there is no kind ${name}${hint || ` (there are: ${known.join(', ')}). A Provider manifest adds your own`}`;
+}
+
+/** Judges the spec as the provider will: CloudFormation sends every scalar as text, and the schema turns it back. */
+function specProblems({ schema }: Kind, relaxed: JsonObject, spec: JsonObject): Problem[] {
+  const asText = (value: Json): Json => {
+    if (Array.isArray(value)) return value.map(asText);
+    if (isObject(value)) return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, asText(child)]));
+    return isScalar(value) ? String(value) : value;
+  };
+  const { ServiceTimeout, ...properties } = spec;
+  const received = coerce(schema ?? {}, asText(properties)) as JsonObject;
+  return schemaProblems(relaxed, { ...received, ...(ServiceTimeout !== undefined && { ServiceTimeout }) });
+}
+
+function resourceOf({ kind: type, metadata, spec, folder }: Manifest, kind: Kind | undefined, linker: Linker): Json {
+  const { dependsOn = [], deletionPolicy, labels, annotations } = metadata;
+  const Properties = linker.link(spec, ['spec']) as JsonObject;
+  const artifact = ARTIFACT_PROPERTIES.get(type)?.name ?? '';
+  const location = Properties[artifact];
+  // Each file's paths start at its own folder, and the template's at the working directory.
+  if (typeof location === 'string' && !isAbsolute(location) && !/^\w+:\/\/|^\{\{/.test(location)) {
+    Properties[artifact] = relative('.', resolve(folder, location)) || '.';
+  }
+  const DependsOn = dependsOn.map((name, index) => linker.idOf(name, ['metadata', 'dependsOn', index]));
+  return {
+    Type: kind?.type ?? type,
+    ...(DependsOn.length > 0 && { DependsOn }),
+    ...(deletionPolicy && { DeletionPolicy: deletionPolicy, UpdateReplacePolicy: deletionPolicy }),
+    ...((labels || annotations) && { Metadata: { ...annotations, ...(labels && { Labels: labels }) } }),
+    Properties: kind ? { ...Properties, ServiceToken: linker.link(kind.serviceToken, ['kind']) } : Properties,
+  };
+}

@@ -1,0 +1,60 @@
+import { GetAccountSettingsCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { ListSubscriptionsByTopicCommand, SNSClient } from '@aws-sdk/client-sns';
+import { messageOf } from '../../aws/log.ts';
+import type { Session } from '../session.ts';
+
+export interface RouteTest {
+  name: string;
+  delivered: boolean;
+  reason?: string;
+}
+
+const ENOUGH_CONCURRENCY = 100;
+
+export async function quotaWarning({ clientConfig }: Session): Promise<string | undefined> {
+  const { AccountLimit } = await new LambdaClient(clientConfig).send(new GetAccountSettingsCommand());
+  // What other functions have reserved is of no use to ours.
+  const limit = AccountLimit?.UnreservedConcurrentExecutions ?? AccountLimit?.ConcurrentExecutions;
+  if (limit === undefined || limit >= ENOUGH_CONCURRENCY) return undefined;
+  return (
+    `Lambda's concurrency quota here is ${limit}. Beyond that, requests wait and signals are throttled. To raise it:\n` +
+    '  aws service-quotas request-service-quota-increase --service-code lambda --quota-code L-B99A9384 --desired-value 1000'
+  );
+}
+
+export async function alarmsWarning({ clientConfig }: Session, TopicArn: string): Promise<string | undefined> {
+  const { Subscriptions = [] } = await new SNSClient(clientConfig).send(
+    new ListSubscriptionsByTopicCommand({ TopicArn }),
+  );
+  if (Subscriptions.some(({ SubscriptionArn }) => SubscriptionArn?.startsWith('arn:'))) return undefined;
+  return Subscriptions.length === 0
+    ? "nobody is told of the platform's alarms: add --alarms you@example.com"
+    : 'alarms reach their subscriber only after the link in the confirmation message from AWS has been followed';
+}
+
+/** The `notify` function sends the messages, which also proves that its role can read each route's secret. */
+export async function testRoutes({ clientConfig, namespace }: Session): Promise<RouteTest[]> {
+  const { Payload, FunctionError } = await new LambdaClient(clientConfig).send(
+    new InvokeCommand({
+      FunctionName: `${namespace}-notify`,
+      Payload: JSON.stringify({ stackhand: 1, action: 'test' }),
+    }),
+  );
+  const reply: { routes: RouteTest[]; errorMessage?: string } = JSON.parse(Payload?.transformToString() ?? '{}');
+  if (FunctionError) throw new Error(reply.errorMessage ?? FunctionError);
+  return reply.routes;
+}
+
+/** The platform is in place by now, so a check that cannot be made is only a warning. */
+export async function attempt<Result>(
+  what: string,
+  check: Promise<Result>,
+  warn: (message: string) => void,
+): Promise<Result | undefined> {
+  try {
+    return await check;
+  } catch (error) {
+    warn(`could not ${what}: ${messageOf(error)}`);
+    return undefined;
+  }
+}

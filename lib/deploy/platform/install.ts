@@ -1,0 +1,124 @@
+import { alarmsParameters } from '../../input/config/alarms.ts';
+import type { Config } from '../../input/config/index.ts';
+import { PARTS, type Part, partStackName, partTemplateFile, withNeededParts } from '../../platform/parts.ts';
+import { decodeRoutes } from '../../platform/routes.ts';
+import { artifactStore, PLATFORM_PREFIX } from '../artifacts.ts';
+import { identityOf } from '../identity.ts';
+import { openSession, type Session, type SessionOptions } from '../session.ts';
+import { readTemplateSource, type Source } from '../source.ts';
+import type { FoundStack } from '../stacks.ts';
+import { deployArtifactBucket } from './artifact-bucket.ts';
+import { alarmsWarning, attempt, quotaWarning, type RouteTest, testRoutes } from './checks.ts';
+import { deployOwnStack, type Outcome, parameterOf } from './own-stack.ts';
+import { configuredParameters } from './parameters.ts';
+import { type Retained, retainedThings } from './retained.ts';
+
+export interface InstallOptions extends SessionOptions {
+  /** Default: all. The parts that they need are added. */
+  parts?: string[];
+  /** Without it, the settings of an earlier install stay. */
+  config?: Config;
+  /** The subscriber of the alarm topic, or `none`. */
+  alarms?: string;
+  /** Default: true. */
+  testRoutes?: boolean;
+  allowDowngrade?: boolean;
+}
+
+export interface Installed {
+  account: string;
+  region: string;
+  namespace: string;
+  bucket: string;
+  parts: { part: Part; stack: string; outcome: Outcome }[];
+  exports: Record<string, string>;
+  routes: RouteTest[];
+  warnings: string[];
+}
+
+export interface PreparedPart {
+  part: Part;
+  source: Source;
+  parameters: Record<string, string>;
+}
+
+/** Reads the parts' templates and works out their parameters, so that a mistake shows before anything is deployed. */
+export function prepareParts({ parts, config, alarms }: InstallOptions): Promise<PreparedPart[]> {
+  const subscriber = alarmsParameters(alarms);
+  return Promise.all(
+    withNeededParts(parts?.length ? parts : PARTS).map(async (part) => {
+      const source = await readTemplateSource(partTemplateFile(part));
+      const parameters = configuredParameters(source.template, part, config);
+      return { part, source, parameters: part === 'core' ? { ...parameters, ...subscriber } : parameters };
+    }),
+  );
+}
+
+/** Installs or upgrades the platform. Throws with the root cause if a stack fails. */
+export async function install(options: InstallOptions = {}): Promise<Installed> {
+  const session = openSession(options);
+  const { allowDowngrade } = options;
+  const prepared = await prepareParts(options);
+  const identity = await identityOf(session);
+  const { account, region } = identity;
+  session.report({ kind: 'step', message: `Installing in account ${account}, ${region}` });
+
+  const bucket = await deployArtifactBucket(session, { allowDowngrade });
+  const store = artifactStore(session, async () => bucket, PLATFORM_PREFIX);
+  const retained = retainedThings(session, identity);
+  const parts: Installed['parts'] = [];
+  const stacks = new Map<Part, FoundStack | undefined>();
+  for (const { part, source, parameters } of prepared) {
+    const name = partStackName(part, session.namespace);
+    const own = retained.filter((thing) => thing.part === part);
+    const { outcome, stack } = await deployOwnStack(session, {
+      name,
+      source,
+      store,
+      parameters: async (existing) => (existing ? parameters : { ...(await takeUp(session, own)), ...parameters }),
+      allowDowngrade,
+    });
+    parts.push({ part, stack: name, outcome });
+    stacks.set(part, stack);
+  }
+
+  const exports = Object.fromEntries(
+    [...stacks.values()]
+      .flatMap((stack) => stack?.Outputs ?? [])
+      .flatMap(({ ExportName, OutputValue = '' }) => (ExportName ? [[ExportName, OutputValue]] : [])),
+  );
+  const routed = decodeRoutes(parameterOf(stacks.get('events'), 'Routes') || '[]').length > 0;
+  const checked = await check(session, exports[`${session.namespace}-alarms`], routed && options.testRoutes !== false);
+  return { account, region, namespace: session.namespace, bucket, parts, exports, ...checked };
+}
+
+async function takeUp(session: Session, things: Retained[]): Promise<Record<string, string>> {
+  const parameters: Record<string, string> = {};
+  for (const { exists, parameter, what } of things) {
+    if (!(await exists())) continue;
+    parameters[parameter] = 'true';
+    session.report({ kind: 'done', message: `Found the ${what} of an earlier install` });
+  }
+  return parameters;
+}
+
+async function check(
+  session: Session,
+  alarmTopic: string | undefined,
+  sendTests: boolean,
+): Promise<Pick<Installed, 'routes' | 'warnings'>> {
+  const warnings: string[] = [];
+  const warn = (message: string | undefined): void => {
+    if (!message) return;
+    warnings.push(message);
+    session.report({ kind: 'warning', message });
+  };
+  const routes = (sendTests && (await attempt('test the routes', testRoutes(session), warn))) || [];
+  for (const { name, delivered, reason } of routes) {
+    if (delivered) session.report({ kind: 'done', message: `Test message sent down the route ${name}` });
+    else warn(`the route ${name} did not take its test message: ${reason}`);
+  }
+  if (alarmTopic) warn(await attempt("list the alarms' subscribers", alarmsWarning(session, alarmTopic), warn));
+  warn(await attempt("read Lambda's concurrency quota", quotaWarning(session), warn));
+  return { routes, warnings };
+}

@@ -1,0 +1,101 @@
+import type { ArtifactStore } from '../../bundle/package-template.ts';
+import { InputError } from '../../input/errors.ts';
+import { isObject } from '../../input/json.ts';
+import { packageVersion } from '../../platform/package-root.ts';
+import type { Template } from '../../template/index.ts';
+import { applyPlan, deleteStack } from '../apply.ts';
+import { discardChangeSet } from '../change-set.ts';
+import { failureOf } from '../failure.ts';
+import { planStack } from '../plan.ts';
+import type { Plan } from '../review.ts';
+import type { Session } from '../session.ts';
+import type { Source } from '../source.ts';
+import { type FoundStack, findStack, isDeployed, processedTemplate } from '../stacks.ts';
+
+export type Outcome = 'created' | 'updated' | 'unchanged';
+
+export interface OwnStack {
+  name: string;
+  source: Source;
+  store: ArtifactStore;
+  /** `existing` is undefined when the stack is about to be created. */
+  parameters(existing: FoundStack | undefined): Promise<Record<string, string>> | Record<string, string>;
+  allowDowngrade?: boolean;
+}
+
+/** What users' stacks and settings refer to by ARN, URL or name. */
+const REFERRED_TO = /^AWS::(Lambda::(Function|Url)|SNS::Topic|SQS::Queue|S3::Bucket|SecretsManager::Secret)$/;
+
+/** One of the platform's stacks. Throws if someone else's stack has that name. */
+export async function findOwnStack(session: Session, name: string): Promise<FoundStack | undefined> {
+  const stack = await findStack(session, name);
+  if (!isDeployed(stack)) return undefined;
+  if (parameterOf(stack, 'Namespace') === session.namespace) return stack;
+  throw new InputError(`the stack ${name} is not Stackhand's: choose another --namespace`);
+}
+
+export function parameterOf(stack: FoundStack | undefined, name: string): string | undefined {
+  return stack?.Parameters?.find(({ ParameterKey }) => ParameterKey === name)?.ParameterValue;
+}
+
+/** Creates or updates one of the platform's stacks. Throws with the root cause if that fails. */
+export async function deployOwnStack(
+  session: Session,
+  { name, source, store, parameters, allowDowngrade }: OwnStack,
+): Promise<{ outcome: Outcome; stack: FoundStack | undefined }> {
+  session.report({ kind: 'step', message: `Checking ${name}`, minor: true });
+  let existing = await findOwnStack(session, name);
+  if (existing?.StackStatus === 'ROLLBACK_COMPLETE') {
+    await deleteOwnStack(session, existing);
+    existing = undefined;
+  }
+  if (existing && !allowDowngrade) await refuseDowngrade(session, existing);
+
+  const plan = await planStack(session, {
+    stackName: name,
+    source: { folder: source.folder, template: stamped(source.template) },
+    store,
+    parameters: { ...(await parameters(existing)), Namespace: session.namespace },
+    nested: false,
+  });
+  if (plan.changeSet) {
+    await refuseReplacements(session, plan);
+    session.report({ kind: 'step', message: `${existing ? 'Updating' : 'Creating'} ${name}` });
+    const { operation } = await applyPlan(session, plan);
+    if (operation && !operation.succeeded) throw await failureOf(session, operation);
+  }
+  const outcome = ({ create: 'created', update: 'updated', none: 'unchanged' } as const)[plan.operation];
+  session.report({ kind: 'done', message: `${name} ${outcome}` });
+  return { outcome, stack: await findStack(session, plan.stackId) };
+}
+
+export async function deleteOwnStack(session: Session, { StackId, StackName }: FoundStack): Promise<void> {
+  session.report({ kind: 'step', message: `Deleting ${StackName}` });
+  const operation = await deleteStack(session, StackId);
+  if (!operation.succeeded) throw await failureOf(session, operation);
+  session.report({ kind: 'done', message: `${StackName} deleted` });
+}
+
+/** In the Metadata, because a stack's tag would touch every resource on every upgrade. */
+function stamped(template: Template): Template {
+  return { ...template, Metadata: { ...template.Metadata, StackhandVersion: packageVersion() } };
+}
+
+/** An older release may not read the records that a newer one has written. */
+async function refuseDowngrade(session: Session, { StackId, StackName }: FoundStack): Promise<void> {
+  const metadata = (await processedTemplate(session, { StackName: StackId }))?.Metadata;
+  const installed = isObject(metadata) ? String(metadata.StackhandVersion ?? '') : '';
+  const release = (version: string): string => version.split('-')[0] ?? '';
+  if (release(installed).localeCompare(release(packageVersion()), 'en', { numeric: true }) <= 0) return;
+  throw new Error(
+    `${StackName} is at version ${installed}, and this is ${packageVersion()}: upgrade Stackhand, or add --allow-downgrade`,
+  );
+}
+
+async function refuseReplacements(session: Session, { stack, changes, changeSet }: Plan): Promise<void> {
+  const replaced = changes.filter(({ action, type }) => action === 'replace' && REFERRED_TO.test(type));
+  if (!changeSet || replaced.length === 0) return;
+  await discardChangeSet(session, changeSet);
+  const list = replaced.map(({ path, causes }) => `${path} (${causes[0]?.property})`).join(', ');
+  throw new Error(`${stack} is left as it is: the update would replace ${list}, which other stacks may refer to`);
+}

@@ -1,0 +1,84 @@
+import {
+  DeleteBucketCommand,
+  DeleteObjectsCommand,
+  HeadBucketCommand,
+  ListObjectVersionsCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
+import { DeleteSecretCommand, DescribeSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { DeleteTopicCommand, GetTopicAttributesCommand, SNSClient } from '@aws-sdk/client-sns';
+import type { Part } from '../../platform/parts.ts';
+import type { Identity } from '../identity.ts';
+import type { Session } from '../session.ts';
+
+/** Something that outlives its part's stack, and that a later install takes up again. */
+export interface Retained {
+  part: Part;
+  /** Tells the template that the thing exists already. */
+  parameter: string;
+  what: string;
+  name: string;
+  exists(): Promise<boolean>;
+  destroy(): Promise<unknown>;
+}
+
+export function retainedThings({ clientConfig, namespace }: Session, identity: Identity): Retained[] {
+  const { partition, account, region } = identity;
+  const [s3, sns] = [new S3Client(clientConfig), new SNSClient(clientConfig)];
+  const secrets = new SecretsManagerClient(clientConfig);
+  const Bucket = `${namespace}-state-${account}-${region}`;
+  const TopicArn = `arn:${partition}:sns:${region}:${account}:${namespace}-stack-events`;
+  const SecretId = `${namespace}/signal-key`;
+  return [
+    {
+      part: 'core',
+      parameter: 'ReuseStateBucket',
+      what: 'state bucket',
+      name: Bucket,
+      // Anyone can guess the name, and another account's bucket must not be given our records.
+      exists: () => isFound(s3.send(new HeadBucketCommand({ Bucket, ExpectedBucketOwner: account })), Bucket),
+      destroy: () => destroyBucket(s3, Bucket),
+    },
+    {
+      part: 'signals',
+      parameter: 'ReuseSignalKey',
+      what: 'signal key',
+      name: SecretId,
+      exists: () => isFound(secrets.send(new DescribeSecretCommand({ SecretId })), SecretId),
+      destroy: () => secrets.send(new DeleteSecretCommand({ SecretId, ForceDeleteWithoutRecovery: true })),
+    },
+    {
+      part: 'events',
+      parameter: 'ReuseEventsTopic',
+      what: 'events topic',
+      name: TopicArn,
+      exists: () => isFound(sns.send(new GetTopicAttributesCommand({ TopicArn })), TopicArn),
+      destroy: () => sns.send(new DeleteTopicCommand({ TopicArn })),
+    },
+  ];
+}
+
+async function isFound(call: Promise<unknown>, name: string): Promise<boolean> {
+  try {
+    await call;
+    return true;
+  } catch (cause) {
+    const error = cause as Error & { $metadata?: { httpStatusCode?: number } };
+    if (/NotFound|NoSuchBucket/.test(error.name)) return false;
+    // The refusal of a HEAD request has no text.
+    const why =
+      error.$metadata?.httpStatusCode === 403 ? 'access is denied, or another account owns it' : error.message;
+    throw new Error(`cannot tell whether ${name} exists: ${why}`, { cause });
+  }
+}
+
+async function destroyBucket(s3: S3Client, Bucket: string): Promise<void> {
+  for (;;) {
+    const { Versions = [], DeleteMarkers = [] } = await s3.send(new ListObjectVersionsCommand({ Bucket }));
+    const Objects = [...Versions, ...DeleteMarkers].map(({ Key, VersionId }) => ({ Key, VersionId }));
+    if (Objects.length === 0) break;
+    const { Errors: [refusal] = [] } = await s3.send(new DeleteObjectsCommand({ Bucket, Delete: { Objects } }));
+    if (refusal) throw new Error(`cannot delete ${refusal.Key} from ${Bucket}: ${refusal.Message}`);
+  }
+  await s3.send(new DeleteBucketCommand({ Bucket }));
+}

@@ -1,0 +1,99 @@
+import { pascalCase } from 'change-case';
+import type { Config } from '../../input/config/index.ts';
+import type { RolloutConfig } from '../../input/config/rollout.ts';
+import { InputError } from '../../input/errors.ts';
+import { isObject, type Json, type JsonObject } from '../../input/json.ts';
+import { type Part, withNeededParts } from '../../platform/parts.ts';
+import type { Template } from '../../template/index.ts';
+import type { Identity } from '../identity.ts';
+
+export interface RolledOutPart {
+  part: Part;
+  templateUrl: string;
+  parameters: Record<string, string>;
+}
+
+/** The configuration of the member accounts. Where `config` is a hub's, they report to that hub. */
+export function memberConfig(config: Config, rollout: RolloutConfig, hubTopic: string): Config {
+  const { topicKey, organisation, routes: _routes, events, ...shared } = config;
+  if (organisation?.id) {
+    const { webhookKey: _webhookKey, ...intake } = events ?? {};
+    return { ...shared, events: intake, organisation: { hub: hubTopic, hubKey: topicKey } };
+  }
+  const elsewhere = topicKey && rollout.regions.find((region) => region !== topicKey.split(':')[3]);
+  if (elsewhere)
+    throw new InputError(`topicKey: a KMS key serves its own region only, and the roll-out has ${elsewhere}`);
+  return config;
+}
+
+/**
+ * A packaged template, made to work in any account and region. Lambda takes code only from a bucket in the function's
+ * own region, and IAM takes a boundary only from the role's own account.
+ */
+export function portable(template: Template, bucketPrefix: string, boundary = ''): Template {
+  const ownPolicy = boundary.match(/:iam::\d{12}:(policy\/.+)$/)?.[1];
+  const visit = (node: Json): Json => {
+    if (Array.isArray(node)) return node.map(visit);
+    if (!isObject(node)) return node;
+    if (node.S3Bucket && node.S3Key) return { ...node, S3Bucket: { 'Fn::Sub': `${bucketPrefix}\${AWS::Region}` } };
+    if (ownPolicy && node.Ref === 'PermissionsBoundary') {
+      return { 'Fn::Sub': `arn:\${AWS::Partition}:iam::\${AWS::AccountId}:${ownPolicy}` };
+    }
+    return Object.fromEntries(Object.entries(node).map(([key, child]) => [key, visit(child)]));
+  };
+  return { ...template, Resources: visit(template.Resources as Json) } as Template;
+}
+
+/** One StackSet for each part. */
+export function rolloutTemplate(parts: RolledOutPart[], rollout: RolloutConfig, { account }: Identity): Template {
+  // A StackSet belongs to the management account, whoever made it.
+  const owner = rollout.managementAccount ?? account;
+  const delegated = owner !== account;
+  // The management account is never a target. A delegated administrator would be, and has its own install.
+  const others = delegated && { Accounts: [account], AccountFilterType: 'DIFFERENCE' };
+  const stackSet = ({ part, templateUrl, parameters }: RolledOutPart): JsonObject => {
+    const needs = withNeededParts([part])
+      .filter((needed) => needed !== part)
+      .map((needed) => pascalCase(needed));
+    const arns = needs.map((id) => ({
+      'Fn::Sub': `arn:\${AWS::Partition}:cloudformation:\${AWS::Region}:${owner}:stackset/\${${id}}`,
+    }));
+    return {
+      Type: 'AWS::CloudFormation::StackSet',
+      Properties: {
+        StackSetName: { 'Fn::Sub': `\${Namespace}-${part}` },
+        Description: `Stackhand's ${part} part, in every account`,
+        PermissionModel: 'SERVICE_MANAGED',
+        CallAs: delegated ? 'DELEGATED_ADMIN' : 'SELF',
+        Capabilities: ['CAPABILITY_NAMED_IAM'],
+        TemplateURL: templateUrl,
+        Parameters: Object.entries({ ...parameters, Namespace: { Ref: 'Namespace' } }).map(
+          ([ParameterKey, ParameterValue]) => ({ ParameterKey, ParameterValue }),
+        ),
+        // An account that leaves keeps the platform, because its own stacks still need their providers.
+        AutoDeployment: {
+          Enabled: true,
+          RetainStacksOnAccountRemoval: true,
+          ...(arns.length > 0 && { DependsOn: arns }),
+        },
+        ManagedExecution: { Active: true },
+        OperationPreferences: {
+          RegionConcurrencyType: 'PARALLEL',
+          ConcurrencyMode: 'SOFT_FAILURE_TOLERANCE',
+          MaxConcurrentPercentage: 25,
+          FailureToleranceCount: 0,
+        },
+        StackInstancesGroup: [
+          { DeploymentTargets: { OrganizationalUnitIds: rollout.units, ...others }, Regions: rollout.regions },
+        ],
+      },
+    };
+  };
+  return {
+    AWSTemplateFormatVersion: '2010-09-09',
+    Description: "Stackhand's roll-out to an organisation",
+    Parameters: { Namespace: { Type: 'String' } },
+    Resources: Object.fromEntries(parts.map((part) => [pascalCase(part.part), stackSet(part)])),
+    Outputs: { Regions: { Description: 'Each has an artifact bucket.', Value: rollout.regions.join(',') } },
+  } as Template;
+}

@@ -1,0 +1,49 @@
+import { paginateDescribeStacks } from '@aws-sdk/client-cloudformation';
+import { S3Client } from '@aws-sdk/client-s3';
+import { s3StateStore } from '../../aws/s3-state-store.ts';
+import { listLiveResources } from '../../ledger/index.ts';
+import type { Session } from '../session.ts';
+import { type FoundStack, findStack, importersOf, resourcesOf } from '../stacks.ts';
+
+/** What other stacks still need of these, one line each. */
+export async function usesOf(session: Session, stacks: FoundStack[], stateBucket?: string): Promise<string[]> {
+  const uses = new Map<string, string>();
+  for (const stack of stacks) {
+    for (const name of await importersOf(session, stack)) uses.set(name, `imports from ${stack.StackName}`);
+  }
+  // A stack that spells out a service token imports nothing, and only the ledger knows of it.
+  if (stateBucket) {
+    const providers = await functionsOf(session, stacks);
+    const store = s3StateStore(stateBucket, new S3Client(session.clientConfig));
+    for await (const { stack, logicalId, provider } of listLiveResources(store)) {
+      if (uses.has(stack) || !providers.has(provider) || !(await holds(session, stack, logicalId))) continue;
+      uses.set(stack, `has ${logicalId}, made by ${provider}`);
+    }
+  }
+  for (const { StackName } of stacks) uses.delete(StackName);
+  return [...uses].map(([name, use]) => `${name} ${use}`).sort();
+}
+
+/** CloudFormation cannot update a stack whose notification topic is gone. */
+export async function listenersOf({ cloudFormation }: Session, topic: string): Promise<string[]> {
+  const uses: string[] = [];
+  for await (const { Stacks = [] } of paginateDescribeStacks({ client: cloudFormation }, {})) {
+    for (const { StackName, NotificationARNs } of Stacks) {
+      if (NotificationARNs?.includes(topic)) uses.push(`${StackName} sends its events to ${topic}`);
+    }
+  }
+  return uses;
+}
+
+async function functionsOf(session: Session, stacks: FoundStack[]): Promise<Set<string | undefined>> {
+  const resources = await Promise.all(stacks.map(({ StackId }) => resourcesOf(session, StackId)));
+  const functions = resources.flat().filter(({ ResourceType }) => ResourceType === 'AWS::Lambda::Function');
+  return new Set(functions.map(({ PhysicalResourceId }) => PhysicalResourceId));
+}
+
+/** The ledger also lists what a stack has retained and let go of. */
+async function holds(session: Session, stackName: string, logicalId: string): Promise<boolean> {
+  const stack = await findStack(session, stackName);
+  const resources = stack ? await resourcesOf(session, stack.StackId) : [];
+  return resources.some(({ LogicalResourceId }) => LogicalResourceId === logicalId);
+}

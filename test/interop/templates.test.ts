@@ -1,0 +1,82 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { type ArtifactStore, packageTemplate } from '../../lib/bundle/package-template.ts';
+import { portable, rolloutTemplate } from '../../lib/deploy/platform/rollout-template.ts';
+import { packagePath } from '../../lib/platform/package-root.ts';
+import { PARTS, partTemplateFile } from '../../lib/platform/parts.ts';
+import { readTemplateFile } from '../../lib/template/index.ts';
+import { folderWith, run, stackhand } from '../support/cli.ts';
+import { blockWith } from '../support/docs.ts';
+import { startLocal } from '../support/local.ts';
+
+// conda-forge's cfn-lint launcher names a module that does not exist. This is the package's own entry point.
+const cfnLint = (args: string[]) =>
+  run(packagePath('.tools/bin/python'), [
+    '-c',
+    'import sys; from cfnlint.runner import main; sys.exit(main())',
+    ...args,
+  ]);
+
+const REGIONS = ['--regions', 'us-east-1', 'cn-north-1', 'us-gov-west-1'];
+
+test('cfn-lint finds nothing in any template, in any partition', async () => {
+  const files = readdirSync(packagePath('templates')).filter((name) => name.endsWith('.yaml'));
+  // W3002 only says that a local Code path needs `aws cloudformation package`.
+  const args = [...REGIONS, '--ignore-checks', 'W3002', '--template', ...files.map((name) => join('templates', name))];
+  expect(await cfnLint(args)).toMatchObject({ code: 0, stdout: '' });
+});
+
+test("cfn-lint finds nothing in a roll-out's templates, and does find a fault that is planted", async () => {
+  const store: ArtifactStore = { file: async (key) => ({ bucket: 'code-us-east-1', key, url: '' }) };
+  const files: Record<string, string> = {};
+  for (const part of PARTS) {
+    const packaged = await packageTemplate(
+      await readTemplateFile(partTemplateFile(part)),
+      packagePath('templates'),
+      store,
+    );
+    files[`${part}.json`] = JSON.stringify(portable(packaged, 'code-', 'arn:aws:iam::123456789012:policy/boundary'));
+  }
+  const parts = PARTS.map((part) => ({ part, templateUrl: `https://s3.amazonaws.com/code/${part}`, parameters: {} }));
+  const rollout = {
+    organisation: 'o-a1b2c3d4e5',
+    units: ['r-ab12'],
+    regions: ['eu-west-1'],
+    managementAccount: '111111111111',
+  };
+  const identity = { partition: 'aws', account: '123456789012', region: 'us-east-1' };
+  files['rollout.json'] = JSON.stringify(rolloutTemplate(parts, rollout, identity));
+  files['planted.json'] = files['rollout.json'].replace('ManagedExecution', 'ManagedExecutions');
+
+  const folder = folderWith(files);
+  const { stdout } = await cfnLint([
+    '--format',
+    'json',
+    '--template',
+    ...Object.keys(files).map((name) => join(folder, name)),
+  ]);
+  const findings = JSON.parse(stdout).map(({ Filename, Message }: never) => `${Filename}: ${Message}`);
+  expect(findings).toEqual([expect.stringMatching(/planted.json: .*ManagedExecutions/)]);
+});
+
+test("the manual's plain AWS CLI commands install the platform, and stackhand install takes it over", async () => {
+  const local = await startLocal(['--no-install']);
+  onTestFinished(async () => void (await local.stop()));
+  const cwd = folderWith({
+    'app.yaml': 'Transform: Stackhand\nResources: { Gate: { Type: Custom::WaitHandle } }',
+  });
+  const env = { ...local.env, PATH: `${packagePath('.tools/bin')}:${process.env.PATH}` };
+  const script = blockWith('docs/operations.md', 'aws cloudformation package').replace(
+    'node_modules/stackhand/templates',
+    packagePath('templates'),
+  );
+  const installed = await run('bash', ['-euc', script], { cwd, env });
+  expect(installed.code, installed.stderr).toBe(0);
+
+  const applied = await stackhand(['apply', '-f', 'app.yaml', '--yes'], { cwd, env });
+  expect(applied.code, applied.stdout + applied.stderr).toBe(0);
+  const upgraded = await stackhand(['install', '--json'], { cwd, env });
+  expect(JSON.parse(upgraded.stdout).parts).toMatchObject(PARTS.map((part) => ({ part, outcome: 'updated' })));
+  expect((await stackhand(['delete', 'app', '--yes'], { cwd, env })).code).toBe(0);
+});
