@@ -9,6 +9,7 @@ import {
   ExecuteChangeSetCommand,
   ListChangeSetsCommand,
 } from '@aws-sdk/client-cloudformation';
+import { scrubText } from '../report/scrub.ts';
 import { followOperation, type Operation } from './operation.ts';
 import { growingPause } from './pause.ts';
 import type { Session } from './session.ts';
@@ -68,7 +69,7 @@ export async function createChangeSet(
   const reasons = isEmpty(changeSet) ? [] : [changeSet.StatusReason, ...(await validationFailures(session, changeSet))];
   await discardChangeSet(session, changeSet);
   if (reasons.length === 0) return undefined;
-  throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${reasons.join('\n  ')}`);
+  throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${scrubText(reasons.join('\n  '))}`);
 }
 
 /** Deletes a change set, and the empty stack that it made, unless another plan is waiting there. */

@@ -1,17 +1,28 @@
+import { messageOf } from '../aws/log.ts';
 import { parseStackId } from '../platform/stack-id.ts';
+import { reportText } from '../report/text.ts';
 import type { DeploymentReport } from '../report/types.ts';
+import { explainLastOperation } from '../stack-events/explain/index.ts';
 import type { Operation } from './operation.ts';
 import type { Session } from './session.ts';
 
-/** Why an operation failed. */
-export async function explain(
-  _session: Session,
-  operation: Operation,
-): Promise<{ report?: DeploymentReport; text: string }> {
-  const { name } = parseStackId(operation.stackId);
-  return { text: `${name} ended in ${operation.status}. For the cause, run: stackhand why ${name}` };
+/** The report of an operation that has just failed. If it cannot be had, that is a warning: the failure comes first. */
+export async function explain(session: Session, { stackId, status }: Operation): Promise<DeploymentReport | undefined> {
+  try {
+    const report = await explainLastOperation(session.cloudFormation, stackId);
+    // Someone else's operation may have begun since.
+    return report?.status === status ? report : undefined;
+  } catch (error) {
+    session.report({ kind: 'warning', message: `could not read the root cause: ${messageOf(error)}` });
+    return undefined;
+  }
+}
+
+export function endingOf({ stackId, status }: Operation): string {
+  return `${parseStackId(stackId).name} ended in ${status}`;
 }
 
 export async function failureOf(session: Session, operation: Operation): Promise<Error> {
-  return new Error((await explain(session, operation)).text);
+  const report = await explain(session, operation);
+  return new Error(report ? reportText({ ...report, changes: [] }) : endingOf(operation));
 }

@@ -6,6 +6,7 @@ import {
 } from '@aws-sdk/client-cloudformation';
 import { messageOf } from '../aws/log.ts';
 import { parseStackId } from '../platform/stack-id.ts';
+import { maskerFor } from '../stack-events/secrets.ts';
 import { growingPause } from './pause.ts';
 import type { Session } from './session.ts';
 import { NESTED_STACK } from './stacks.ts';
@@ -56,12 +57,14 @@ export async function followOperation(
 
   const pause = growingPause();
   const own: StackEvent[] = [];
+  const properties = new Set<string | undefined>();
   const statuses = new Map<string, string | undefined>();
   for (let failures = 0; ; await pause()) {
     const { events, error } = await poll(session, feeds);
     for (const { event, prefix } of events) {
       if (prefix && isOwn(event)) continue;
-      session.report({ kind: 'event', event, prefix });
+      properties.add(event.ResourceProperties);
+      session.report({ kind: 'event', event: masked(event, properties), prefix });
       if (!isOwn(event)) {
         statuses.set(prefix + event.LogicalResourceId, event.ResourceStatus);
         continue;
@@ -77,6 +80,14 @@ export async function followOperation(
       );
     }
   }
+}
+
+/** A service's error may quote a secret that it refused, and these events go to a CI job's log. */
+function masked({ ResourceProperties: _, ...event }: StackEvent, properties: Set<string | undefined>): StackEvent {
+  // Only a failure's reason is worth scanning every resource's properties for.
+  const mask = maskerFor(/FAILED$/.test(event.ResourceStatus ?? event.HookStatus ?? '') ? properties : []);
+  const { ResourceStatusReason: reason, HookStatusReason: hookReason } = event;
+  return { ...event, ResourceStatusReason: reason && mask(reason), HookStatusReason: hookReason && mask(hookReason) };
 }
 
 function outcome(stackId: string, own: StackEvent[], statuses: Map<string, string | undefined>): Operation {

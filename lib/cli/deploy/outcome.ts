@@ -1,8 +1,9 @@
 import type { Applied } from '../../deploy/apply.ts';
-import { explain } from '../../deploy/failure.ts';
+import { endingOf, explain } from '../../deploy/failure.ts';
 import type { Session } from '../../deploy/session.ts';
 import { parseStackId } from '../../platform/stack-id.ts';
-import { note, paint, safe, safeLine, table } from '../terminal.ts';
+import { terminalReport } from '../report-text.ts';
+import { note, paint, safeLine, table } from '../terminal.ts';
 import { printResult, type SessionFlags } from './session.ts';
 
 const INTERRUPTED = 130;
@@ -26,8 +27,12 @@ export async function reportOutcome(
 ): Promise<void> {
   if (operation && !operation.succeeded) {
     process.exitCode = 1;
-    const { report, text } = await explain(session, operation);
-    printResult(flags, { ...result, status: operation.status, succeeded: false, report }, () => `\n${safe(text)}`);
+    const report = await explain(session, operation);
+    printResult(
+      flags,
+      { ...result, status: operation.status, succeeded: false, report },
+      () => `\n${report ? terminalReport({ ...report, changes: [] }) : endingOf(operation)}`,
+    );
     return;
   }
   for (const path of operation?.leftBehind ?? []) {

@@ -2,9 +2,9 @@ import { pascalCase } from 'change-case';
 import type { Config } from '../../input/config/index.ts';
 import type { RolloutConfig } from '../../input/config/rollout.ts';
 import { InputError } from '../../input/errors.ts';
-import { isObject, type Json, type JsonObject } from '../../input/json.ts';
+import { isObject } from '../../input/json.ts';
 import { type Part, withNeededParts } from '../../platform/parts.ts';
-import type { Template } from '../../template/index.ts';
+import type { Resource, Template } from '../../template/index.ts';
 import type { Identity } from '../identity.ts';
 
 export interface RolledOutPart {
@@ -32,7 +32,7 @@ export function memberConfig(config: Config, rollout: RolloutConfig, hubTopic: s
  */
 export function portable(template: Template, bucketPrefix: string, boundary = ''): Template {
   const ownPolicy = boundary.match(/:iam::\d{12}:(policy\/.+)$/)?.[1];
-  const visit = (node: Json): Json => {
+  const visit = (node: unknown): unknown => {
     if (Array.isArray(node)) return node.map(visit);
     if (!isObject(node)) return node;
     if (node.S3Bucket && node.S3Key) return { ...node, S3Bucket: { 'Fn::Sub': `${bucketPrefix}\${AWS::Region}` } };
@@ -41,7 +41,7 @@ export function portable(template: Template, bucketPrefix: string, boundary = ''
     }
     return Object.fromEntries(Object.entries(node).map(([key, child]) => [key, visit(child)]));
   };
-  return { ...template, Resources: visit(template.Resources as Json) } as Template;
+  return { ...template, Resources: visit(template.Resources) as Template['Resources'] };
 }
 
 /** One StackSet for each part. */
@@ -51,7 +51,7 @@ export function rolloutTemplate(parts: RolledOutPart[], rollout: RolloutConfig, 
   const delegated = owner !== account;
   // The management account is never a target. A delegated administrator would be, and has its own install.
   const others = delegated && { Accounts: [account], AccountFilterType: 'DIFFERENCE' };
-  const stackSet = ({ part, templateUrl, parameters }: RolledOutPart): JsonObject => {
+  const stackSet = ({ part, templateUrl, parameters }: RolledOutPart): Resource => {
     const needs = withNeededParts([part])
       .filter((needed) => needed !== part)
       .map((needed) => pascalCase(needed));
@@ -95,5 +95,5 @@ export function rolloutTemplate(parts: RolledOutPart[], rollout: RolloutConfig, 
     Parameters: { Namespace: { Type: 'String' } },
     Resources: Object.fromEntries(parts.map((part) => [pascalCase(part.part), stackSet(part)])),
     Outputs: { Regions: { Description: 'Each has an artifact bucket.', Value: rollout.regions.join(',') } },
-  } as Template;
+  };
 }
