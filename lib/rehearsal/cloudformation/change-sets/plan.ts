@@ -2,8 +2,8 @@
 
 import type { PolicyAction, ResourceChange } from '@aws-sdk/client-cloudformation';
 import { referencesOf } from '../../../template/index.ts';
-import { valueFrom, wantedOf } from '../definition/deployed.ts';
-import { resolveParameters } from '../definition/dynamic-references.ts';
+import { evaluateResource, valueFrom, wantedOf } from '../definition/deployed.ts';
+
 import { createScope, type Scope } from '../definition/scope.ts';
 
 import { STACK_TYPE } from '../state/events.ts';
@@ -31,7 +31,7 @@ function unsettles(change: ResourceChange | undefined, attribute: string | undef
 }
 
 /** A function that cannot work on a placeholder, such as `Fn::Select`, gives one in turn. */
-function tolerant({ scope }: Plan): Pick<Scope, 'evaluate'> {
+function tolerant(scope: Scope): Scope {
   const evaluate: Scope['evaluate'] = (value, path) => {
     try {
       return scope.evaluate(value, path);
@@ -41,7 +41,7 @@ function tolerant({ scope }: Plan): Pick<Scope, 'evaluate'> {
       return Object.fromEntries(members.filter(([, member]) => member !== undefined));
     }
   };
-  return { evaluate };
+  return { ...scope, evaluate };
 }
 
 function causesOf({ stack, definition, scope, changes }: Plan, logicalId: string, place: string[]): Cause[] {
@@ -128,16 +128,11 @@ async function changeFor(
   planned: PlannedResource,
   planNested?: PlanNested,
 ): Promise<ResourceChange | undefined> {
-  const { world, stack, definition } = plan;
+  const { world, stack, definition, scope } = plan;
   const resource = stack.resources.get(planned.logicalId);
   const old = resource?.status === 'CREATE_FAILED' ? undefined : resource?.instance;
-  const wanted = wantedOf(tolerant(plan), planned);
-  // The deployment itself may create a parameter that does not exist yet.
-  wanted.properties = await resolveParameters(
-    world,
-    { ...definition, dynamicValues: new Map() },
-    wanted.properties,
-  ).catch(() => wanted.properties);
+  // The deployment itself may create an SSM parameter that does not exist yet.
+  const wanted = await wantedOf(world, definition, scope, planned).catch(() => evaluateResource(scope, planned));
   const change: ResourceChange = old
     ? modification(plan, old, wanted)
     : { ...identityOf(planned), Action: 'Add', AfterContext: contextOf(plan, wanted) };
@@ -153,15 +148,17 @@ async function changeFor(
 export async function planChanges(
   world: World,
   stack: Stack,
-  definition: Definition,
+  proposed: Definition,
   planNested?: PlanNested,
 ): Promise<ResourceChange[]> {
+  // The deployment reads its dynamic references afresh.
+  const definition = { ...proposed, dynamicValues: new Map<string, string>() };
   const changes = new Map<string, ResourceChange>();
   const scope = createScope(world, stack, definition, (logicalId, attribute) => {
     const instance = stack.resources.get(logicalId)?.instance;
     return instance && !unsettles(changes.get(logicalId), attribute) ? valueFrom(world, instance, attribute) : UNKNOWN;
   });
-  const plan = { world, stack, definition, scope, changes };
+  const plan = { world, stack, definition, scope: tolerant(scope), changes };
   for (const planned of definition.resources.values()) {
     const change = await changeFor(plan, planned, planNested);
     if (change) changes.set(planned.logicalId, change);

@@ -6,6 +6,7 @@ import { STACK_TYPE } from '../state/events.ts';
 import type { Definition, Instance, PlannedResource, Stack, Wanted, World } from '../state/model.ts';
 import { isCustomResource } from '../state/replacement.ts';
 import { memberOf, recordOf } from '../state/values.ts';
+import { resolveParameters } from './dynamic-references.ts';
 import { liveMembers } from './outline.ts';
 import { createScope, type Scope } from './scope.ts';
 
@@ -45,10 +46,7 @@ export function deployedScope(world: World, stack: Stack): Scope {
   });
 }
 
-export function wantedOf(
-  scope: Pick<Scope, 'evaluate'>,
-  { logicalId, declaration, dependsOn }: PlannedResource,
-): Wanted {
+export function evaluateResource(scope: Scope, { logicalId, declaration, dependsOn }: PlannedResource): Wanted {
   const evaluated = (name: string): unknown =>
     declaration[name] === undefined ? undefined : scope.evaluate(declaration[name], ['Resources', logicalId, name]);
   const policy = (name: keyof typeof POLICIES): string | undefined => {
@@ -65,6 +63,21 @@ export function wantedOf(
     updateReplacePolicy: policy('UpdateReplacePolicy'),
     dependsOn,
   };
+}
+
+/** As `evaluateResource`, with the `ssm` dynamic references resolved. */
+export async function wantedOf(
+  world: World,
+  definition: Definition,
+  scope: Scope,
+  planned: PlannedResource,
+): Promise<Wanted> {
+  let wanted = evaluateResource(scope, planned);
+  if (scope.unread.length > 0) {
+    await resolveParameters(world, definition, scope.unread.splice(0));
+    wanted = evaluateResource(scope, planned);
+  }
+  return { ...wanted, properties: await resolveParameters(world, definition, wanted.properties) };
 }
 
 export function outputsOf(scope: Scope, { template }: Definition): Output[] {

@@ -64,6 +64,10 @@ export function resolveParameters<T>(world: World, definition: Definition, value
   return resolved(world, value, PLAIN, definition.dynamicValues);
 }
 
+export function withKnownParameters({ dynamicValues }: Definition, text: string): string {
+  return text.replace(PLAIN, (reference) => dynamicValues.get(reference) ?? reference);
+}
+
 export function resolveSecrets<T>(world: World, value: T): Promise<T> {
   return resolved(world, value, SECRET, new Map());
 }

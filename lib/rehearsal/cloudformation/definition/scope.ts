@@ -4,10 +4,14 @@ import type { Json, Path } from '../../../input/json.ts';
 import { createEvaluator, type Runtime } from '../../../template/index.ts';
 import type { Definition, Stack, World } from '../state/model.ts';
 
+import { withKnownParameters } from './dynamic-references.ts';
+
 export interface Scope {
   /** Undefined is `AWS::NoValue`. `path` is where the value stands, for errors. */
   evaluate(value: unknown, path: Path): unknown;
   holds(condition: string): boolean;
+  /** Texts that `Fn::Base64` has encoded although the `ssm` references in them had not been read yet. */
+  unread: string[];
 }
 
 /** What `Ref` gives for a resource, or with `attribute`, what `Fn::GetAtt` does. */
@@ -38,6 +42,7 @@ function accountValues({ cloud, exports, liveStacks }: World): Runtime {
 
 export function createScope(world: World, stack: Stack, definition: Definition, resourceValue: ResourceValue): Scope {
   const { region, account } = world.cloud;
+  const unread: string[] = [];
   const runtime: Runtime = {
     ...accountValues(world),
     stackName: stack.name,
@@ -45,7 +50,11 @@ export function createScope(world: World, stack: Stack, definition: Definition, 
     notificationArns: definition.notificationArns,
     refs: (logicalId) => resourceValue(logicalId) as Json,
     attributes: (logicalId, attribute) => resourceValue(logicalId, attribute) as Json,
-    dynamicReferences: (text) => text,
+    dynamicReferences(text) {
+      const known = withKnownParameters(definition, text);
+      if (known.includes('{{resolve:ssm:')) unread.push(known);
+      return known;
+    },
     revealNoEcho: true,
   };
   const evaluator = createEvaluator(definition.template, {
@@ -55,6 +64,7 @@ export function createScope(world: World, stack: Stack, definition: Definition, 
     runtime,
   });
   return {
+    unread,
     evaluate(value, path) {
       const result = evaluator.evaluate(value, path);
       if (evaluator.isKnown(result)) return result;

@@ -2,7 +2,9 @@
 
 import { randomUUID } from 'node:crypto';
 import { parseDocument } from '../../../input/documents.ts';
+import { placed } from '../../../input/place.ts';
 import { expand, type Template } from '../../../template/index.ts';
+import { checkShape } from '../../../template/shape.ts';
 import { invalid, messageOf, unsupported } from '../state/errors.ts';
 import type { Definition, Properties, Stack, World } from '../state/model.ts';
 import { isRecord, isUnknown, recordOf, same } from '../state/values.ts';
@@ -167,5 +169,8 @@ export async function runTransforms(world: World, stack: Stack, definition: Defi
   if (!same(result.Parameters ?? {}, rest.Parameters ?? {}))
     throw new Error('Template format error: a transform may not change the Parameters section');
   const { Transform: _, ...processed } = result;
-  return processed as Template;
+  checkShape(processed, (path, reason) => {
+    throw new Error(`Template format error: after the transforms, ${placed({ path }, reason)}`);
+  });
+  return processed;
 }

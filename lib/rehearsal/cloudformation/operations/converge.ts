@@ -1,5 +1,5 @@
 import { deployedScope, wantedOf } from '../definition/deployed.ts';
-import { resolveParameters } from '../definition/dynamic-references.ts';
+
 import type { Scope } from '../definition/scope.ts';
 import { bracketed, messageOf } from '../state/errors.ts';
 import { setResource } from '../state/events.ts';
@@ -34,8 +34,7 @@ async function visit(pass: Pass, scope: Scope, planned: PlannedResource): Promis
   const resource = stack.resources.get(planned.logicalId);
   let wanted: Wanted;
   try {
-    wanted = wantedOf(scope, planned);
-    wanted.properties = await resolveParameters(world, stack.definition, wanted.properties);
+    wanted = await wantedOf(world, stack.definition, scope, planned);
   } catch (error) {
     const status = resource && resource.status !== 'CREATE_FAILED' ? 'UPDATE_FAILED' : 'CREATE_FAILED';
     setResource(world, stack, resource?.instance ?? blankInstance(planned), status, messageOf(error));

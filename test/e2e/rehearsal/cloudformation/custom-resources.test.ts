@@ -1,0 +1,259 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { inlineFunction, reasons, useRehearsal, vpc } from './support.ts';
+
+// It does what the property named after the request type says: `Create: {Status: FAILED}` goes into the answer.
+const PROVIDER = `async (delivered) => {
+  const event = delivered.Records ? JSON.parse(delivered.Records[0].Sns.Message) : delivered;
+  const { Do, Size, ...members } = event.ResourceProperties[event.RequestType] ?? {};
+  if (Do === 'return') return;
+  if (Do === 'throw') throw new Error('boom');
+  if (Do === 'exit') process.exit(1);
+  const { StackId, RequestId, LogicalResourceId, PhysicalResourceId = 'A' } = event;
+  const answer = JSON.stringify({ Status: 'SUCCESS', StackId, RequestId, LogicalResourceId, PhysicalResourceId, ...members });
+  const body = Buffer.from(Do === 'garble' ? answer.slice(1) : answer.padEnd(Number(Size ?? 0)));
+  await fetch(event.ResponseURL, { method: 'PUT', body });
+}`;
+
+const aws = useRehearsal();
+let tokens;
+
+beforeAll(async () => {
+  const Function = { 'Fn::GetAtt': 'Function.Arn' };
+  const stack = await aws.deploy({
+    Resources: {
+      ...inlineFunction(PROVIDER),
+      Topic: { Type: 'AWS::SNS::Topic', Properties: { Subscription: [{ Protocol: 'lambda', Endpoint: Function }] } },
+      Permission: {
+        Type: 'AWS::Lambda::Permission',
+        Properties: { FunctionName: Function, Action: 'lambda:InvokeFunction', Principal: 'sns.amazonaws.com' },
+      },
+      Unheard: { Type: 'AWS::SNS::Topic' },
+    },
+    Outputs: {
+      Function: { Value: Function },
+      Topic: { Value: { Ref: 'Topic' } },
+      Unheard: { Value: { Ref: 'Unheard' } },
+    },
+  });
+  tokens = stack.outputs;
+});
+
+const thing = (properties, more) => ({
+  Resources: {
+    Thing: { Type: 'Custom::Thing', Properties: { ServiceToken: tokens.Function, ...properties } },
+    ...more,
+  },
+});
+const exchanges = (stack) => aws.rehearsal.exchanges.filter(({ stackId }) => stackId === stack.id);
+/** Each request as `Type id properties<-old properties`, where the properties go by their `V`. */
+const requests = (stack) =>
+  exchanges(stack).map(({ request: { RequestType, PhysicalResourceId, ResourceProperties, OldResourceProperties } }) =>
+    [RequestType, PhysicalResourceId, [ResourceProperties.V, OldResourceProperties?.V].filter(Boolean).join('<-')]
+      .filter(Boolean)
+      .join(' '),
+  );
+const failing = { Status: 'FAILED', Reason: 'no' };
+const failsLater = () => {
+  aws.script('Later', { fail: { create: 'later' } });
+  return { Later: vpc({}, { DependsOn: 'Thing' }) };
+};
+const answer = ({ request }, members) => {
+  const { StackId, RequestId, LogicalResourceId, PhysicalResourceId = 'A' } = request;
+  const body = JSON.stringify({
+    Status: 'SUCCESS',
+    StackId,
+    RequestId,
+    LogicalResourceId,
+    PhysicalResourceId,
+    ...members,
+  });
+  return fetch(request.ResponseURL, { method: 'PUT', body: Buffer.from(body) });
+};
+
+test.each(['Function', 'Topic'])('a request by %s has every member, and scalars as strings', async (transport) => {
+  const ServiceToken = tokens[transport];
+  const stack = await aws.deploy({
+    ...thing({ ServiceToken, Deep: [{ n: 42, b: false }], Create: { Data: { 'a.b': 'c' } } }),
+    Outputs: { Both: { Value: { 'Fn::Sub': '${Thing} ${Thing.a.b}' } } },
+  });
+  expect(stack.outputs).toEqual({ Both: 'A c' });
+  expect(exchanges(stack)[0].request).toEqual({
+    RequestType: 'Create',
+    ServiceToken,
+    ResponseURL: expect.stringContaining('/cloudformation-custom-resource-response-useast1/'),
+    StackId: stack.id,
+    RequestId: expect.any(String),
+    LogicalResourceId: 'Thing',
+    ResourceType: 'Custom::Thing',
+    ResourceProperties: { ServiceToken, Deep: [{ n: '42', b: 'false' }], Create: { Data: { 'a.b': 'c' } } },
+  });
+});
+
+describe('the rollback table', () => {
+  test('a failed Create is deleted under the id that it gave', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1', Create: { ...failing, PhysicalResourceId: 'X' } }));
+    expect(requests(stack)).toEqual(['Create P1', 'Delete X P1']);
+    expect(stack.failures).toEqual([
+      expect.stringMatching(/^Thing: Received response status \[FAILED\].*Message returned: no /),
+    ]);
+  });
+
+  test('a cancelled Create is deleted under an invented id, and its late answer counts for nothing', async () => {
+    aws.script('Bad', { seconds: 5, fail: { create: 'no' } });
+    const stack = await aws.deploy(thing({ ServiceToken: tokens.Unheard }, { Bad: vpc() }), { wait: false });
+    await aws.rehearsal.advance(10);
+    const [create, removal] = exchanges(stack);
+    expect(removal.request.PhysicalResourceId).toMatch(new RegExp(`^${stack.name}-Thing-\\w+$`));
+    await answer(removal);
+    expect((await answer(create)).status).toBe(200);
+    expect((await stack.finished()).status).toBe('ROLLBACK_COMPLETE');
+    expect(exchanges(stack)).toMatchObject([
+      { outcome: 'cancelled', answers: [{ Status: 'SUCCESS' }] },
+      { outcome: 'succeeded' },
+    ]);
+  });
+
+  test.each([
+    [undefined, 7200],
+    [100, 200],
+  ])('with ServiceTimeout %s silence costs %s s', async (ServiceTimeout, seconds) => {
+    const start = aws.rehearsal.now();
+    const stack = await aws.deploy(thing({ ServiceToken: tokens.Unheard, ServiceTimeout }));
+    expect(Math.floor((aws.rehearsal.now() - start) / 100_000)).toBe(seconds / 100);
+    expect(exchanges(stack).map(({ outcome }) => outcome)).toEqual(['timed out', 'timed out']);
+    expect(stack.status).toBe('ROLLBACK_FAILED');
+  });
+
+  test.each([
+    ['fails', { Update: failing }, false, ['Update A P2<-P1', 'Update A P1<-P2']],
+    [
+      'fails with another id',
+      { Update: { ...failing, PhysicalResourceId: 'B' } },
+      false,
+      ['Update A P2<-P1', 'Update A P1<-P2', 'Delete B P2'],
+    ],
+    ['works in place, and the stack fails', {}, true, ['Update A P2<-P1', 'Update A P1<-P2']],
+    [
+      'replaces, and the stack fails',
+      { Update: { PhysicalResourceId: 'B' } },
+      true,
+      ['Update A P2<-P1', 'Delete B P2'],
+    ],
+  ])('an Update that %s', async (_, behaviour, later, expected) => {
+    const stack = await aws.deploy(thing({ V: 'P1' }));
+    await stack.update({ template: thing({ V: 'P2', ...behaviour }, later && failsLater()) });
+    expect(requests(stack).slice(1)).toEqual(expected);
+    expect([stack.status, stack.resource('Thing').physicalId]).toEqual(['UPDATE_ROLLBACK_COMPLETE', 'A']);
+  });
+
+  test('a failed reverse Update stops the stack, and is sent again when the rollback goes on', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1', Update: failing }));
+    await stack.update({ template: thing({ V: 'P2' }, failsLater()) });
+    expect(stack.status).toBe('UPDATE_ROLLBACK_FAILED');
+    await aws.cfn.continueUpdateRollback({ StackName: stack.id });
+    await stack.finished();
+    expect(requests(stack).slice(2)).toEqual(['Update A P1<-P2', 'Update A P1<-P2']);
+  });
+
+  test('with rollback disabled nothing compensates', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1', Create: failing }), { request: { DisableRollback: true } });
+    expect(requests(stack)).toEqual(['Create P1']);
+    await stack.delete();
+    expect(requests(stack)).toEqual(['Create P1', 'Delete A P1']);
+  });
+});
+
+describe('updates', () => {
+  test('a new id is a replacement: the old one is deleted, with its properties, in the clean-up', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1' }));
+    await stack.update({ template: thing({ V: 'P2', Update: { PhysicalResourceId: 'B' } }) });
+    await stack.delete();
+    expect(requests(stack)).toEqual(['Create P1', 'Update A P2<-P1', 'Delete A P1', 'Delete B P2']);
+  });
+
+  test('an unchanged resource hears nothing, and Data is replaced wholesale', async () => {
+    const properties = { Create: { Data: { Old: '1' } }, Update: { Data: { New: '2' } } };
+    const stack = await aws.deploy(thing(properties));
+    await stack.update({ template: thing(properties, { Other: vpc() }) });
+    expect(requests(stack)).toEqual(['Create']);
+    await stack.update({ template: thing({ ...properties, V: 'P2' }) });
+    expect(stack.resource('Thing').attributes).toEqual({ New: '2' });
+  });
+
+  test('the service token cannot change', async () => {
+    const stack = await aws.deploy(thing());
+    await stack.update({ template: thing({ ServiceToken: tokens.Topic }) });
+    expect(stack.failures).toEqual(['Thing: Modifying service token is not allowed.']);
+    expect([stack.status, requests(stack)]).toEqual(['UPDATE_ROLLBACK_COMPLETE', ['Create']]);
+  });
+});
+
+describe('answers', () => {
+  test('4096 bytes pass', async () => {
+    expect((await aws.deploy(thing({ Create: { Size: 4096 } }))).status).toBe('CREATE_COMPLETE');
+  });
+
+  test.each([
+    [{ Create: { Size: 4097 } }, 'Response object is too long.'],
+    [{ Create: { Do: 'garble' } }, 'Response is not valid JSON'],
+    [{ Create: { PhysicalResourceId: '' } }, 'Invalid PhysicalResourceId'],
+    [{ Create: { PhysicalResourceId: 'é'.repeat(513) } }, 'Invalid PhysicalResourceId'],
+    [{ Create: { Status: 'OK' } }, 'Status must be SUCCESS or FAILED'],
+    [{ Create: { RequestId: 'other' } }, 'RequestId must repeat'],
+    [{ ServiceTimeout: 3601 }, 'from 1 to 3600'],
+    [{ ServiceToken: 'my-function' }, 'Invalid service token'],
+    [{ ServiceToken: 'arn:aws:lambda:us-east-1:123456789012:function:absent' }, 'Function not found'],
+  ])('a breach fails the resource (%#)', async (properties, reason) => {
+    const stack = await aws.deploy(thing(properties));
+    expect([stack.status, stack.failures]).toEqual(['ROLLBACK_COMPLETE', [expect.stringContaining(reason)]]);
+  });
+
+  test('a Delete may not change the id', async () => {
+    const stack = await (await aws.deploy(thing({ Delete: { PhysicalResourceId: 'B' } }))).delete();
+    expect([stack.status, stack.failures]).toEqual(['DELETE_FAILED', ['Thing: Invalid PhysicalResourceId']]);
+  });
+
+  test('nested Data cannot be walked into', async () => {
+    const Outputs = { A: { Value: { 'Fn::GetAtt': 'Thing.a.b' } } };
+    const stack = await aws.deploy({ ...thing({ Create: { Data: { a: { b: 'c' } } } }), Outputs });
+    expect(reasons(stack)).toContain("Vendor response doesn't contain a.b attribute");
+  });
+
+  test('NoEcho data reaches a dependent, and none of its events', async () => {
+    const user = vpc({ Tags: [{ Key: 'k', Value: { 'Fn::GetAtt': 'Thing.Password' } }] });
+    const stack = await aws.deploy(thing({ Create: { NoEcho: true, Data: { Password: 'hunter2' } } }, { User: user }));
+    expect(stack.resource('User').properties.Tags[0].Value).toBe('hunter2');
+    expect(JSON.stringify(stack.events.filter((event) => event.LogicalResourceId === 'User'))).not.toContain('hunter2');
+  });
+
+  test('only the first counts, and the URL must be whole', async () => {
+    const stack = await aws.deploy(thing({ ServiceToken: tokens.Unheard }), { wait: false });
+    await aws.rehearsal.advance(1);
+    const [exchange] = exchanges(stack);
+    const unsigned = { request: { ...exchange.request, ResponseURL: exchange.request.ResponseURL.split('?')[0] } };
+    expect((await answer(unsigned, failing)).status).toBe(403);
+    await answer(exchange);
+    await answer(exchange, failing);
+    expect([(await stack.finished()).status, exchange.answers.length]).toEqual(['CREATE_COMPLETE', 2]);
+  });
+
+  test.each([
+    ['return', 'returned'],
+    ['throw', 'threw'],
+    ['exit', 'crashed'],
+  ])('a provider that does %s without one is reported before its timeout', async (Do, fate) => {
+    const start = aws.rehearsal.now();
+    const stack = await aws.deploy(thing({ Create: { Do } }));
+    expect(aws.rehearsal.now() - start).toBeLessThan(3_600_000);
+    expect(exchanges(stack).map(({ outcome }) => outcome)).toEqual(['unanswered', 'succeeded']);
+    expect(aws.rehearsal.notices).toContainEqual({
+      kind: 'unanswered',
+      message: expect.stringMatching(`${stack.name}/Thing.*${fate}`),
+    });
+  });
+
+  test('a reference to a secret arrives as its text', async () => {
+    const stack = await aws.deploy(thing({ V: '{{resolve:secretsmanager:db}}' }));
+    expect(requests(stack)).toEqual(['Create {{resolve:secretsmanager:db}}']);
+  });
+});
