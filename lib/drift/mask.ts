@@ -39,7 +39,7 @@ export function maskDifference(difference: PropertyDifference, circumstances: Ci
     circumstances.knownSecret ||
     isSecretPath(path, circumstances) ||
     [expected, actual].some(
-      (text) => text !== undefined && !structureOf(text) && (text.includes(MASK) || looksSecret(text)),
+      (text) => text !== undefined && (text.includes(MASK) || (!structureOf(text) && looksSecret(text))),
     );
   const show = (text: string): string => {
     const structure = structureOf(text);

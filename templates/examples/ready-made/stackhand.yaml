@@ -1,0 +1,6 @@
+grants:
+  - stacks: ["*"]
+    buckets: [example-*]
+  - stacks: [shop-*]
+    host: api.example.com
+    secrets: [monitoring/token]
