@@ -66,10 +66,21 @@ export async function createChangeSet(
   const changeSet = await describeChangeSet(session, { ChangeSetName: Id, StackName: input.StackName });
   if (changeSet.Status !== 'FAILED') return changeSet;
 
-  const reasons = isEmpty(changeSet) ? [] : [changeSet.StatusReason, ...(await validationFailures(session, changeSet))];
+  const reasons = isEmpty(changeSet) ? [] : await reasonsFor(session, changeSet);
   await discardChangeSet(session, changeSet);
   if (reasons.length === 0) return undefined;
   throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${scrubText(reasons.join('\n  '))}`);
+}
+
+/** Of a nested change set, its parent says only that it failed. */
+async function reasonsFor(session: Session, changeSet: ChangeSet): Promise<string[]> {
+  const { StatusReason = 'no reason was given', ParentChangeSetId } = changeSet;
+  const ChangeSetName = StatusReason.match(/^Nested change set (arn:\S+)/)?.[1];
+  const child = ChangeSetName && (await describeChangeSet(session, { ChangeSetName }).catch(() => undefined));
+  if (!child) return [StatusReason, ...(await validationFailures(session, changeSet))];
+  const [reason, ...details] = await reasonsFor(session, child);
+  const hint = "CloudFormation cannot plan some nested stacks that take another's outputs. Then add --no-nested.";
+  return [`in ${child.StackName}: ${reason}`, ...details, ...(ParentChangeSetId ? [] : [hint])];
 }
 
 /** Deletes a change set, and the empty stack that it made, unless another plan is waiting there. */

@@ -1,5 +1,6 @@
 import type { ResourceChange, Stack } from '@aws-sdk/client-cloudformation';
 import { parseStackPolicy, type StackPolicy } from '../policy/stack-policy.ts';
+import { isSecretName, MASK, scrubText } from '../report/scrub.ts';
 import { type ChangeSet, describeChangeSet, isEmpty } from './change-set.ts';
 import { actionOf, letsGo, type PlannedChange, plannedChange, type Violation, violationOf } from './changes.ts';
 import type { Session } from './session.ts';
@@ -119,7 +120,12 @@ export function settingChanges(stack: Settings, changeSet: Settings): SettingCha
   });
   return [...new Set([...after.keys(), ...before.keys()])]
     .map((name) => ({ name, before: before.get(name), after: after.get(name) }))
-    .filter((setting) => setting.before !== setting.after);
+    .filter((setting) => setting.before !== setting.after)
+    .map(({ name, before, after }) => {
+      // A plan is posted to pull requests, and authors forget NoEcho.
+      const shown = (value?: string): string | undefined => value && (isSecretName(name) ? MASK : scrubText(value));
+      return { name, before: shown(before), after: shown(after) };
+    });
 }
 
 function settingsOf({

@@ -1,6 +1,6 @@
 import type { ChangeCause, PlannedChange, Violation } from '../../deploy/changes.ts';
 import type { Plan, Review, SettingChange } from '../../deploy/review.ts';
-import { scrubText, shorten } from '../../report/scrub.ts';
+import { shorten } from '../../report/scrub.ts';
 import { paint, type Style, safeLine, table } from '../terminal.ts';
 
 const ACTIONS: Record<PlannedChange['action'], { sign: string; verb: string; counted: string; style: Style }> = {
@@ -41,7 +41,7 @@ function because({ causes, fate, action }: PlannedChange, quote: Quote): string 
 
 function settingLine({ name, before, after }: SettingChange, quote: Quote): string {
   const shown = (value: string | undefined): string =>
-    value === undefined ? 'none' : quote(shorten(scrubText(value), MAX_VALUE_LENGTH) || '""');
+    value === undefined ? 'none' : quote(shorten(value, MAX_VALUE_LENGTH) || '""');
   return `${quote(name)}: ${before === undefined ? '' : `${shown(before)} → `}${shown(after)}`;
 }
 

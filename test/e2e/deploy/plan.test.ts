@@ -20,10 +20,14 @@ const deny = (Action: string, id: string) => ({
 
 describe('plan', () => {
   test('shows each change with its cause, warns of data loss, and changes nothing', async () => {
-    const Parameters = { Name: { Type: 'String' }, Password: { Type: 'String', NoEcho: true } };
+    const Parameters = {
+      Name: { Type: 'String' },
+      Pin: { Type: 'String', NoEcho: true },
+      Password: { Type: 'String' },
+    };
     const stack = await account.aws.deploy({
       name: 'shop',
-      parameters: { Name: 'one', Password: 'first-secret' },
+      parameters: { Name: 'one', Pin: 'old-secret', Password: 'first-secret' },
       template: {
         Parameters,
         Resources: {
@@ -41,9 +45,12 @@ describe('plan', () => {
       News: topic('new'),
       Alerts: topic('alerts'),
     };
-    const { code, stdout } = await account.run('plan -f app.json --stack shop -p Name=two -p Password=second-secret', {
-      'app.json': { Parameters, Resources },
-    });
+    const { code, stdout } = await account.run(
+      'plan -f app.json --stack shop -p Name=two -p Pin=new-secret -p Password=second-secret',
+      {
+        'app.json': { Parameters, Resources },
+      },
+    );
 
     expect(code).toBe(0);
     expect(stdout).toContain('Update shop: 1 to add, 1 to modify, 2 to replace, 2 to remove');
@@ -124,10 +131,11 @@ describe('plan', () => {
 
   test("gives CloudFormation's reason when it cannot plan, and leaves no empty stack", async () => {
     const { code, stderr } = await account.run('plan -f broken.json', {
-      'broken.json': { Resources: { Table: table({ 'Fn::ImportValue': 'nowhere' }) } },
+      'broken.json': { Resources: { Child: nested('child.json') } },
+      'child.json': { Resources: { Table: table({ 'Fn::ImportValue': 'nowhere' }) } },
     });
     expect(code).toBe(1);
-    expect(stderr).toContain('No export named nowhere found');
+    expect(stderr).toMatch(/in broken-Child-\w+: No export named nowhere found/);
     expect(await account.stack('broken')).toBeUndefined();
   });
 });

@@ -1,0 +1,47 @@
+import type { ResourceChange } from '@aws-sdk/client-cloudformation';
+import { expect, test } from 'vitest';
+import { plannedChange, violationOf } from '../../lib/deploy/changes.ts';
+import { parseStackPolicy } from '../../lib/policy/stack-policy.ts';
+
+test.each<[string, Partial<ResourceChange>, object, string, boolean]>([
+  ['AWS::S3::Bucket', { Action: 'Remove' }, {}, 'deleted', true],
+  ['AWS::S3::Bucket', { Action: 'Remove' }, { DeletionPolicy: 'RetainExceptOnCreate' }, 'retained', false],
+  ['AWS::S3::Bucket', { Action: 'Remove' }, { DeletionPolicy: { Ref: 'Policy' } }, 'deleted', true],
+  ['AWS::S3::Bucket', { Action: 'Modify', Replacement: 'True' }, { DeletionPolicy: 'Retain' }, 'deleted', true],
+  ['AWS::S3::Bucket', { Action: 'Modify', Replacement: 'Conditional' }, {}, 'deleted', true],
+  [
+    'AWS::S3::Bucket',
+    { Action: 'Modify', Replacement: 'True', PolicyAction: 'ReplaceAndRetain' },
+    {},
+    'retained',
+    false,
+  ],
+  ['AWS::RDS::DBCluster', { Action: 'Remove' }, {}, 'snapshot', false],
+  ['AWS::RDS::DBCluster', { Action: 'Modify', Replacement: 'True' }, {}, 'deleted', true],
+  ['AWS::IAM::Role', { Action: 'Remove' }, {}, 'deleted', false],
+])('%s %j with %j is %s', (Type, change, attributes, fate, losesData) => {
+  const template = { Resources: { A: { Type, ...attributes } } };
+  const context = { prefix: '', before: template, after: template };
+  expect(plannedChange({ LogicalResourceId: 'A', ResourceType: Type, ...change }, context)).toMatchObject({
+    fate,
+    losesData,
+  });
+});
+
+test.each<[string, Partial<ResourceChange>, boolean | undefined]>([
+  ['Update:*', { Action: 'Add' }, undefined],
+  ['Update:Replace', { Action: 'Modify', Replacement: 'False' }, undefined],
+  ['Update:Replace', { Action: 'Modify', Replacement: 'True' }, true],
+  ['Update:Replace', { Action: 'Modify', Replacement: 'Conditional' }, false],
+  ['Update:*', { Action: 'Modify', Replacement: 'Conditional' }, true],
+  ['Update:*', { Action: 'Modify', Details: [{ Evaluation: 'Dynamic', ChangeSource: 'ResourceAttribute' }] }, false],
+  ['Update:Delete', { Action: 'Remove' }, true],
+])('denying %s, a violation by %j is certain: %s', (Action, change, certain) => {
+  const statement = { Principal: '*', Resource: '*' };
+  const Statement = [
+    { ...statement, Effect: 'Allow', Action: 'Update:*' },
+    { ...statement, Effect: 'Deny', Action },
+  ];
+  const policy = parseStackPolicy(JSON.stringify({ Statement }));
+  expect(violationOf({ LogicalResourceId: 'A', ResourceType: 'T', ...change }, policy, '')?.certain).toBe(certain);
+});
