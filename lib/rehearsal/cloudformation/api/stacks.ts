@@ -3,7 +3,7 @@ import { changesAnything, planChanges } from '../change-sets/plan.ts';
 import { prepare } from '../definition/prepare.ts';
 import { startCreate, startDelete, startUpdate } from '../operations/lifecycle.ts';
 import { ApiError, bracketed, invalid } from '../state/errors.ts';
-import type { Stack, World } from '../state/model.ts';
+import type { Definition, Stack, World } from '../state/model.ts';
 import { findStack, newStack, register, requireStack, rootOf } from '../state/stacks.ts';
 import { accept, checkChoice, checkName, checkRetry, checkUpdatable, isRetry } from './checks.ts';
 import { readPolicy } from './protection.ts';
@@ -51,6 +51,14 @@ export async function createStack(world: World, input: CreateStackInput): Promis
   return started(stack);
 }
 
+/** What cannot be planned is left to fail in the update, which names the resource. */
+function mayChange(world: World, stack: Stack, definition: Definition): Promise<boolean> {
+  return planChanges(world, stack, definition).then(
+    (changes) => changesAnything(stack, definition, changes),
+    () => true,
+  );
+}
+
 export async function updateStack(world: World, input: UpdateStackInput): Promise<Started> {
   const { ClientRequestToken: token, DisableRollback } = input;
   const stack = requireStack(world, input.StackName);
@@ -61,10 +69,9 @@ export async function updateStack(world: World, input: UpdateStackInput): Promis
   const policy = await readPolicy(world, input.StackPolicyBody, input.StackPolicyURL);
   const override = await readPolicy(world, input.StackPolicyDuringUpdateBody, input.StackPolicyDuringUpdateURL);
   const definition = await prepare(world, stack, input);
-  const changes = definition.failure ? [] : await planChanges(world, stack, definition);
   // With a transform to run, AWS has accepted the call before it can know that nothing changes.
   const accepted = definition.transformed && !input.UsePreviousTemplate;
-  if (!accepted && !changesAnything(stack, definition, changes)) throw invalid('No updates are to be performed.');
+  if (!accepted && !(await mayChange(world, stack, definition))) throw invalid('No updates are to be performed.');
   // Another call may have come in while a macro ran.
   if (isRetry(stack, 'UpdateStack', token)) return started(stack);
   checkUpdatable(stack);

@@ -3,7 +3,7 @@ import { isNoEcho } from '../../../template/evaluate/parameters.ts';
 import type { Template } from '../../../template/index.ts';
 import { capabilitiesFor } from '../definition/capabilities.ts';
 import { parse, templateText } from '../definition/source.ts';
-import { checkStructure } from '../definition/structure.ts';
+import { checkForCycles, checkStructure } from '../definition/structure.ts';
 import { transformNames } from '../definition/transforms.ts';
 import { bracketed, invalid } from '../state/errors.ts';
 import type { Definition, World } from '../state/model.ts';
@@ -56,7 +56,9 @@ function overviewOf(template: Template): Omit<Api.ValidateTemplateOutput, 'Param
 /** What a template with transforms must be like is known only once they have run. */
 async function checkedTemplate(world: World, input: Api.ValidateTemplateInput): Promise<Template> {
   const template = parse(await templateText(world, input));
-  if (transformNames(template).length === 0) checkStructure(template);
+  if (transformNames(template).length > 0) return template;
+  checkStructure(template);
+  checkForCycles(template);
   return template;
 }
 

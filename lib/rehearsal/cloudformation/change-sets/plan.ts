@@ -1,7 +1,7 @@
 // Works out what an update would do, without doing it.
 
 import type { PolicyAction, ResourceChange } from '@aws-sdk/client-cloudformation';
-import { referencesOf } from '../../../template/index.ts';
+import { type Reference, referencesOf } from '../../../template/index.ts';
 import { evaluateResource, valueFrom, wantedOf } from '../definition/deployed.ts';
 
 import { createScope, type Scope } from '../definition/scope.ts';
@@ -9,7 +9,7 @@ import { createScope, type Scope } from '../definition/scope.ts';
 import { STACK_TYPE } from '../state/events.ts';
 import { masked } from '../state/masking.ts';
 import type { Definition, Instance, PlannedResource, Properties, Stack, Wanted, World } from '../state/model.ts';
-import { isRecord, memberOf, same, stringified, UNKNOWN } from '../state/values.ts';
+import { isRecord, isUnknown, memberOf, same, stringified, UNKNOWN } from '../state/values.ts';
 import { type Cause, detailsOf, replacementOf } from './details.ts';
 
 /** Resolves to the id of a nested stack's change set, and whether that changes anything. */
@@ -31,11 +31,12 @@ function unsettles(change: ResourceChange | undefined, attribute: string | undef
 }
 
 /** A function that cannot work on a placeholder, such as `Fn::Select`, gives one in turn. */
-function tolerant(scope: Scope): Scope {
+function tolerant(scope: Scope, unsettled: (reference: Reference) => boolean): Scope {
   const evaluate: Scope['evaluate'] = (value, path) => {
     try {
       return scope.evaluate(value, path);
-    } catch {
+    } catch (error) {
+      if (!referencesOf(value, scope.holds).some(unsettled)) throw error;
       if (!isRecord(value) || Object.keys(value).some((key) => key.startsWith('Fn::') || key === 'Ref')) return UNKNOWN;
       const members = Object.entries(value).map(([key, member]) => [key, evaluate(member, [...path, key])]);
       return Object.fromEntries(members.filter(([, member]) => member !== undefined));
@@ -51,7 +52,13 @@ function causesOf({ stack, definition, scope, changes }: Plan, logicalId: string
   const causes = referencesOf(after, scope.holds).flatMap(({ name, attribute }): Cause[] => {
     const parameter = definition.parameters.get(name);
     if (parameter && !same(parameter.value, stack.definition.parameters.get(name)?.value ?? parameter.value))
-      return [{ Evaluation: 'Static', ChangeSource: 'ParameterReference', CausingEntity: name }];
+      return [
+        {
+          Evaluation: isUnknown(parameter.value) ? 'Dynamic' : 'Static',
+          ChangeSource: 'ParameterReference',
+          CausingEntity: name,
+        },
+      ];
     const change = changes.get(name);
     if (!unsettles(change, attribute)) return [];
     const Evaluation = change?.Replacement === 'True' || change?.Action === 'Add' ? 'Static' : 'Dynamic';
@@ -137,8 +144,7 @@ async function changeFor(
     ? modification(plan, old, wanted)
     : { ...identityOf(planned), Action: 'Add', AfterContext: contextOf(plan, wanted) };
   if (old && change.Details?.length === 0) return undefined;
-  if (planned.type !== STACK_TYPE || !planNested || String(wanted.properties.TemplateURL).includes(UNKNOWN))
-    return change;
+  if (planned.type !== STACK_TYPE || !planNested || isUnknown(wanted.properties.TemplateURL)) return change;
   const nested = await planNested(change, wanted.properties);
   const untouched = !nested.changes && change.Details?.every(({ ChangeSource }) => ChangeSource === 'Automatic');
   return old && untouched ? undefined : { ...change, ChangeSetId: nested.id };
@@ -158,7 +164,9 @@ export async function planChanges(
     const instance = stack.resources.get(logicalId)?.instance;
     return instance && !unsettles(changes.get(logicalId), attribute) ? valueFrom(world, instance, attribute) : UNKNOWN;
   });
-  const plan = { world, stack, definition, scope: tolerant(scope), changes };
+  const unsettled = ({ name, attribute }: Reference): boolean =>
+    unsettles(changes.get(name), attribute) || isUnknown(definition.parameters.get(name)?.value);
+  const plan = { world, stack, definition, scope: tolerant(scope, unsettled), changes };
   for (const planned of definition.resources.values()) {
     const change = await changeFor(plan, planned, planNested);
     if (change) changes.set(planned.logicalId, change);

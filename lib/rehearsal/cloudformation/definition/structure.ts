@@ -1,6 +1,6 @@
 // What CloudFormation checks of a template before it knows any parameter's value.
 
-import { referencesOf, type Template } from '../../../template/index.ts';
+import { type Resource, referencesOf, type Template } from '../../../template/index.ts';
 import { type ApiError, bracketed, invalid } from '../state/errors.ts';
 import type { Properties } from '../state/model.ts';
 import { isRecord, memberOf, recordOf } from '../state/values.ts';
@@ -130,6 +130,18 @@ export function inDependencyOrder(graph: Map<string, string[]>): string[] {
   };
   for (const node of graph.keys()) visit(node);
   return [...ordered];
+}
+
+/** Without parameters, neither branch of an `Fn::If` is known to count, so only the certain cycles are found. */
+export function checkForCycles({ Resources }: Template): void {
+  const certain = Object.entries(Resources).filter(
+    ([, resource]) => !resource.Condition && !JSON.stringify(resource).includes('"Fn::If"'),
+  );
+  const needs = (resource: Resource): string[] => [
+    ...explicitDependencies({ ...resource }),
+    ...referencesOf(resource).map(({ name }) => name),
+  ];
+  inDependencyOrder(new Map(certain.map(([logicalId, resource]) => [logicalId, needs(resource)])));
 }
 
 export function checkStructure(template: Template): void {

@@ -138,6 +138,8 @@ export async function provision(pass: Pass, planned: PlannedResource, wanted: Wa
   const resource = pass.stack.resources.get(planned.logicalId);
   if (!resource) return create(pass, planned, wanted);
   if (!/^(CREATE|DELETE)_FAILED$/.test(resource.status)) return update(pass, planned, resource, wanted);
-  // With rollback disabled a failed creation stays, and the retry clears it away first.
+  // With rollback disabled a failed creation stays. A nested stack goes on from there; anything else is cleared away.
+  if (pass.world.stacks.get(resource.instance.physicalId ?? '')?.status === 'CREATE_FAILED')
+    return modify(pass, resource.instance, wanted);
   return (await remove(pass.world, pass.stack, resource.instance, false)) && create(pass, planned, wanted);
 }

@@ -6,6 +6,8 @@ import { createInbox, type Inbox } from './inbox.ts';
 import type { Definition, Operation, Stack, World } from './model.ts';
 import { timestamp } from './time.ts';
 
+const MAX_DEPTH = 10;
+
 export function arnOf({ cloud }: World, resource: string): string {
   return `arn:${cloud.partition}:cloudformation:${cloud.region}:${cloud.account}:${resource}`;
 }
@@ -73,8 +75,14 @@ function emptyDefinition(): Definition {
   };
 }
 
+function depthOf(stack: Stack | undefined): number {
+  return stack ? depthOf(stack.parent) + 1 : 0;
+}
+
 /** An empty stack that the API does not know until it is registered. */
 export function newStack(world: World, name: string, parent?: Stack): Stack {
+  if (depthOf(parent) >= MAX_DEPTH)
+    throw new Error(`Stacks may be nested ${MAX_DEPTH} deep in the rehearsal. Does a template nest itself?`);
   return {
     id: arnOf(world, `stack/${name}/${randomUUID()}`),
     name,

@@ -15,27 +15,27 @@ const PROVIDER = `async (delivered) => {
 }`;
 
 const aws = useRehearsal();
-let tokens;
+const tokens = {};
 
 beforeAll(async () => {
-  const Function = { 'Fn::GetAtt': 'Function.Arn' };
+  const arn = { 'Fn::GetAtt': 'Function.Arn' };
   const stack = await aws.deploy({
     Resources: {
       ...inlineFunction(PROVIDER),
-      Topic: { Type: 'AWS::SNS::Topic', Properties: { Subscription: [{ Protocol: 'lambda', Endpoint: Function }] } },
+      Topic: { Type: 'AWS::SNS::Topic', Properties: { Subscription: [{ Protocol: 'lambda', Endpoint: arn }] } },
       Permission: {
         Type: 'AWS::Lambda::Permission',
-        Properties: { FunctionName: Function, Action: 'lambda:InvokeFunction', Principal: 'sns.amazonaws.com' },
+        Properties: { FunctionName: arn, Action: 'lambda:InvokeFunction', Principal: 'sns.amazonaws.com' },
       },
       Unheard: { Type: 'AWS::SNS::Topic' },
     },
     Outputs: {
-      Function: { Value: Function },
+      Function: { Value: arn },
       Topic: { Value: { Ref: 'Topic' } },
       Unheard: { Value: { Ref: 'Unheard' } },
     },
   });
-  tokens = stack.outputs;
+  Object.assign(tokens, stack.outputs);
 });
 
 const thing = (properties, more) => ({
