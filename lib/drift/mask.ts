@@ -1,28 +1,22 @@
 // CloudFormation returns a drifted property's values in the clear, and nothing marks a secret among them.
 import { isObject } from '../input/json.ts';
-import { MASK, scrubUrls, shorten } from '../report/scrub.ts';
+import { isSecretName, MASK, scrubText, scrubUrls, shorten } from '../report/scrub.ts';
 import type { PropertyDifference } from '../report/types.ts';
 import { dig } from './declarations.ts';
 
 const MAX_SHOWN = 500;
 const MAX_DEPTH = 32;
 
-const SECRET_WORD =
-  'passw(?:or)?d|passphrase|pwd|secret|token|credential|authorization|connection.?string|(?:private|api|access|license|signing|shared|auth|encryption).?key';
-const SECRET_NAME = new RegExp(
-  `${SECRET_WORD}|user.?data|header.?value|^(?:(?:environment|stage)?.?variables|environment|env|headers|base64)$`,
-  'i',
-);
-/** Such as TokenValidity or SecretArn, which say something about a secret without being one. */
-const HARMLESS_NAME = /(?:arn|validity|units|length|policy|enabled|type|source)$|^httptokens$/i;
+/** Whatever stands under one of these may be a secret, by any name. */
+const OPAQUE_NAME = /^(?:(?:environment|stage)?variables|environment|env|headers|headervalue|base64)$/i;
+/** EC2's switch for IMDSv2, whose drift is worth seeing. */
+const HARMLESS_NAME = 'HttpTokens';
 const NAMING_KEYS = ['Name', 'Key', 'ParameterKey', 'ParameterName', 'OptionName', 'HeaderName', 'name', 'key'];
 
-const SECRET_SHAPES = [
-  new RegExp(`(?:${SECRET_WORD})(?:[_-]\\w{1,30})?\\\\?["']?\\s{0,3}(?:=|:[\\s"'\\\\]|(?<=["']):)\\s{0,3}\\S`, 'i'),
-  /-----BEGIN [A-Z ]{0,30}PRIVATE KEY/,
-  /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
-  /\b(?:eyJ[\w-]{8,200}\.|xox[a-z]-|gh[a-z]_|github_pat_|glpat-|whsec_|[sr]k[_-](?:live|test|proj)[_-]|(?:Bearer|Basic) [\w+/=.-]{16})/,
-];
+/** A value may be a whole configuration file, so these reach further than `scrubText`, which must spare prose. */
+const SETTING = /(?<![\w-])([\w-]{3,64})\\?["']?[ \t]{0,8}(?:=|:[\s"'\\]|(?<=["']):)/g;
+const TOKEN =
+  /\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,200}\.|glpat-|[sr]k[_-](?:live|test|proj)[_-]|Basic [\w+/=]{16})/;
 
 export interface Circumstances {
   resourceType: string;
@@ -52,11 +46,9 @@ export function maskDifference(difference: PropertyDifference, circumstances: Ci
   };
 }
 
-/** A reason, an id or a tag as it may be shown: cut where something like a secret begins. */
+/** A reason, an id or a tag as it may be shown. */
 export function maskText(text: string): string {
-  const scrubbed = scrubUrls(text);
-  const starts = SECRET_SHAPES.map((shape) => scrubbed.search(shape)).filter((start) => start >= 0);
-  return shorten(starts.length > 0 ? scrubbed.slice(0, Math.min(...starts)) + MASK : scrubbed, MAX_SHOWN * 2);
+  return shorten(scrubText(text), MAX_SHOWN * 2);
 }
 
 /** A map or a list, if the text is the JSON of one. */
@@ -70,24 +62,27 @@ export function structureOf(text: string | undefined): object | undefined {
 
 function isSecretPath(path: string, { resourceType, documents }: Circumstances): boolean {
   const keys = path.split('/').slice(1);
-  if (keys.some(isSecretName) || (resourceType === 'AWS::SSM::Parameter' && keys[0] === 'Value')) return true;
+  if (keys.some(hidesSecret) || (resourceType === 'AWS::SSM::Parameter' && keys[0] === 'Value')) return true;
   const holders = documents.map((document) => dig(document, ...keys.slice(0, -1)));
   return /value$/i.test(path) && holders.some(isSecretPair);
 }
 
-function isSecretName(name: unknown): boolean {
-  return typeof name === 'string' && SECRET_NAME.test(name) && !HARMLESS_NAME.test(name);
+function hidesSecret(name: unknown): boolean {
+  return typeof name === 'string' && name !== HARMLESS_NAME && (isSecretName(name) || OPAQUE_NAME.test(name));
 }
 
 /** Such as `{ "Name": "DB_PASSWORD", "Value": … }`. */
 function isSecretPair(holder: unknown): boolean {
-  return NAMING_KEYS.some((key) => isSecretName(dig(holder, key)));
+  return NAMING_KEYS.some((key) => hidesSecret(dig(holder, key)));
 }
 
 function looksSecret(text: string): boolean {
+  const plain = scrubUrls(text);
   return (
-    SECRET_SHAPES.some((shape) => shape.test(text)) ||
-    (!text.startsWith('arn:') && text.split(/[^\w+/=]+/).some(looksRandom))
+    scrubText(plain) !== plain ||
+    TOKEN.test(plain) ||
+    plain.matchAll(SETTING).some(([, name = '']) => isSecretName(name)) ||
+    (!plain.startsWith('arn:') && plain.split(/[^\w+/=]+/).some(looksRandom))
   );
 }
 
@@ -104,7 +99,7 @@ function maskWithin(value: unknown, depth = 0): unknown {
   if (typeof value === 'string') return looksSecret(value) ? MASK : scrubUrls(value);
   if (Array.isArray(value)) return value.map((item) => maskWithin(item, depth + 1));
   if (!isObject(value)) return value;
-  const isSecret = (key: string): boolean => isSecretName(key) || (/value$/i.test(key) && isSecretPair(value));
+  const isSecret = (key: string): boolean => hidesSecret(key) || (/value$/i.test(key) && isSecretPair(value));
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => [key, isSecret(key) ? MASK : maskWithin(item, depth + 1)]),
   );

@@ -31,7 +31,7 @@ export function parseMessage(value: unknown): Message {
   throw new Error('action must be sweep, check with a target, or digest');
 }
 
-export function sqsQueue(QueueUrl: string, client: SQSClient): Enqueue {
+export function batchQueue(QueueUrl: string, client: SQSClient): Enqueue {
   return async (messages, DelaySeconds = 0) => {
     // Stacks with many long tags would take ten messages past the size of a batch.
     const bodies = messages.map((message) => JSON.stringify({ stackhand: 1, ...message }));

@@ -55,7 +55,7 @@ test('planted secrets reach no report, log or record', async () => {
     ...PLANTED,
     Child: { nested: child, Properties: { Parameters: { Plain: { Ref: 'Hidden' } } } },
     Failed: { failure: `GET https://example.com/?token=${PLANT} failed; password=${PLANT}` },
-    Threw: { Type: 'Custom::User', reply: awsError('Error', `bad token: ${PLANT}`) },
+    Threw: { Type: 'Custom::User', reply: awsError('Error', `refused token=${PLANT}`) },
   };
   const shop = account.add('shop', resources, { parameters: { Hidden: { Type: 'String', NoEcho: true } } });
 
