@@ -1,4 +1,4 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { packJson, unpackJson } from './packed-json.ts';
 
 /** Where a secret is kept: an SSM parameter or a Secrets Manager secret, by name or ARN. */
 export type SecretReference = { ssm: string } | { secret: string };
@@ -22,12 +22,10 @@ export interface Route {
 /** What is left of a function's 4 KB of environment beside its other settings. */
 export const MAX_ROUTES_BYTES = 3200;
 
-/** JSON, which can be read in the console, unless it takes gzip and Base64 to fit. */
 export function encodeRoutes(routes: Route[]): string {
-  const json = JSON.stringify(routes);
-  return Buffer.byteLength(json) <= MAX_ROUTES_BYTES ? json : gzipSync(json, { level: 9 }).toString('base64');
+  return packJson(routes, MAX_ROUTES_BYTES);
 }
 
 export function decodeRoutes(text: string): Route[] {
-  return JSON.parse(text.startsWith('[') ? text : gunzipSync(Buffer.from(text, 'base64')).toString());
+  return unpackJson(text);
 }

@@ -14,6 +14,7 @@ export interface Checker {
   queue: Queue;
   reports: Topic;
   log: Log;
+  now: () => number;
 }
 
 /** Seconds until the API is tried again. When these are used up, the report goes out with what there is. */
@@ -34,14 +35,14 @@ export function watch({ queue }: Checker, check: Check): Promise<void> {
 
 /** Reports the operation that a hint is about, or arranges to look again. */
 export async function runCheck(checker: Checker, check: Check): Promise<void> {
-  const { api, journal, queue, log } = checker;
+  const { api, journal, queue, log, now } = checker;
   const { hint, looks, failures } = check;
   const again = (changes: Partial<Check>, seconds: number): Promise<void> =>
     queue(JSON.stringify({ ...check, ...changes }), seconds);
 
   const page = await journal.read(hint.stackId);
   if (isReported(page, hint)) return;
-  const { findings, state, problem } = await look(api, check, page);
+  const { findings, state, problem } = await look(api, check, page, now());
 
   const retryIn = AFTER_FAILURE[failures];
   if (retryIn && (state === 'unreadable' || findings.some(({ report }) => report.detailMissing))) {

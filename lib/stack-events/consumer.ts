@@ -66,7 +66,7 @@ export function createConsumer(options: ConsumerOptions): Consumer {
 
   return async ({ Records }, context) => {
     const signal = AbortSignal.timeout(Math.max(context.getRemainingTimeInMillis() - RESERVE_MS, 1000));
-    const checker = { api: { cloudFormation, signal }, journal, queue, reports, log };
+    const checker = { api: { cloudFormation, signal }, journal, queue, reports, log, now };
     const batchItemFailures: SQSBatchResponse['batchItemFailures'] = [];
     const items = Records.map((record) => ({ record, message: tryToRead(record.body) }));
 

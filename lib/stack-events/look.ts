@@ -5,7 +5,7 @@ import type { DeploymentReport, StackSetReport } from '../report/types.ts';
 import { operationId, reportFromHint } from './explain/deployment-report.ts';
 import { type Api, describeStack, isAbsence, nameOf, readOperations } from './explain/history.ts';
 import { explainOperation, tagsOf } from './explain/index.ts';
-import { isStackStatus, type Operation, statusOf, timeOf } from './explain/operations.ts';
+import { isStackStatus, mayYetRollBack, type Operation, statusOf, timeOf } from './explain/operations.ts';
 import {
   explainStackSetOperation,
   findStackSetOperation,
@@ -52,14 +52,16 @@ export function isReported(page: Page, hint: Hint): boolean {
   });
 }
 
-export function look(api: Api, check: Check, page: Page): Promise<Sight> {
-  return (check.hint.operationId ? lookAtStackSet(api, check.hint) : lookAtStack(api, check, page)).catch((error) => {
-    if (!isAbsence(error)) throw error;
-    throw new UnreadableMessage(`CloudFormation does not know ${check.hint.stackId}`, { cause: error });
-  });
+export function look(api: Api, check: Check, page: Page, now: number): Promise<Sight> {
+  return (check.hint.operationId ? lookAtStackSet(api, check.hint) : lookAtStack(api, check, page, now)).catch(
+    (error) => {
+      if (!isAbsence(error)) throw error;
+      throw new UnreadableMessage(`CloudFormation does not know ${check.hint.stackId}`, { cause: error });
+    },
+  );
 }
 
-async function lookAtStack(api: Api, { hint, looks }: Check, page: Page): Promise<Sight> {
+async function lookAtStack(api: Api, { hint, looks }: Check, page: Page, now: number): Promise<Sight> {
   const missing: string[] = [];
   const stack = await describeStack(api, hint.stackId).catch((error) => {
     if (isAbsence(error)) throw error;
@@ -79,6 +81,9 @@ async function lookAtStack(api: Api, { hint, looks }: Check, page: Page): Promis
     const report = { ...reportFromHint(hint, nameOf(error)), tags };
     return unreadable(hint, error, { report, ending: { id: report.id, status: hint.status, ended: spanOf(hint) } });
   }
+
+  const last = operations.at(-1);
+  if (last && !stack?.DisableRollback && mayYetRollBack(last, now)) last.closing = undefined;
 
   // By EventBridge's whole seconds, one hint may fit several operations.
   const fitting = operations.filter(({ opening, closing }) =>

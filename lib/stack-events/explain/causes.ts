@@ -3,10 +3,10 @@ import { isFailure, isRollback, STACK_TYPE, USER_INITIATED } from '../status.ts'
 import { isBelow, type Step } from './timeline.ts';
 
 // Matched whole: a real error may well contain the word "cancelled".
-const CANCELLED = /^Resource \w+ cancell?ed\.?$/i;
+const CANCELLED = /^(?:Resource \w+ cancell?ed|Initiated by parent stack)\.?$/i;
 const HOOK_ECHO = /^The following hook(?:\(s\)|s)? failed:? ?\[?([\w:]+)?/i;
 const SUMMARY = /The following resource\(s\) failed to \w+: \[[^\]]*\]\.?|(?:Rollback|Delete) requested by user\.?/g;
-const SAYS_NOTHING = /^(?:Initiated by parent stack|Transformation succeeded|Eventual consistency check initiated)?$/;
+const SAYS_NOTHING = /^(?:Transformation succeeded|Eventual consistency check initiated)?$/;
 
 const STACK_CAUSES: [Cause['kind'], RegExp][] = [
   ['cancellation', /^User Initiated$|\bcancell?ed by (?:the )?user/i],
@@ -38,7 +38,7 @@ export function failuresIn(steps: Step[]): Cause[] {
   const refusals = steps.filter((step) => hookRefused(step) && step.event.HookFailureMode !== 'WARN');
   const causes = refusals.map(hookCause);
   const rows = lastingFailures(steps).filter(
-    (row) => !(HOOK_ECHO.test(row.reason) && refusals.some(({ path }) => path === row.path)),
+    (row) => !refusals.some((refusal) => refusal === row || (refusal.path === row.path && HOOK_ECHO.test(row.reason))),
   );
   const isNested = (row: Step): boolean => row.event.ResourceType === STACK_TYPE;
   causes.push(...rows.filter((row) => !isNested(row)).map(resourceCause));
@@ -56,7 +56,7 @@ export function failuresIn(steps: Step[]): Cause[] {
 function lastingFailures(steps: Step[]): Step[] {
   const failures = new Map<string, Step>();
   for (const step of steps) {
-    if (step.own || step.event.HookStatus) continue;
+    if (step.own) continue;
     const earlier = failures.get(step.path);
     if (isFailure(step.status) && !isCancelled(step) && !earlier) failures.set(step.path, step);
     const sameThing = earlier?.event.PhysicalResourceId === step.event.PhysicalResourceId;

@@ -4,7 +4,7 @@ import type { Cause, DeploymentReport } from '../../report/types.ts';
 import { isFailure } from '../status.ts';
 import { type Details, deploymentReport, eventsBehind } from './deployment-report.ts';
 import { type Api, describeStack, isAbsence, nameOf, readEvents, readOperations } from './history.ts';
-import { isOwn, type Operation, statusOf, timeOf } from './operations.ts';
+import { type Operation, statusOf, timeOf } from './operations.ts';
 import { nestedStackOf } from './timeline.ts';
 
 const MAX_NESTED_STACKS = 200;
@@ -99,9 +99,7 @@ async function readNested(
 
 // When validation stops an operation, the history says only how many errors there were.
 async function readValidationErrors({ cloudFormation, signal }: Api, events: StackEvent[]): Promise<Cause[]> {
-  const verdict = events.find(
-    (event) => isOwn(event) && /Validation failed.*DescribeEvents/is.test(event.ResourceStatusReason ?? ''),
-  );
+  const verdict = events.find((event) => /Validation failed.*DescribeEvents/is.test(event.ResourceStatusReason ?? ''));
   // A rollback has an operation id of its own.
   const { StackId: stackId = '', OperationId } = events[0] ?? {};
   if (!verdict || !OperationId) return [];

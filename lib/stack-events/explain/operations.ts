@@ -51,6 +51,12 @@ export function opens(event: StackEvent, before: StackEvent | undefined): boolea
   return !followsByItself;
 }
 
+/** Whether an operation has only just failed, so that a rollback may still follow, as it does a failed validation. */
+export function mayYetRollBack({ closing }: Operation, now: number): boolean {
+  if (!closing || !['CREATE_FAILED', 'UPDATE_FAILED'].includes(statusOf(closing))) return false;
+  return now - timeOf(closing) < MAX_PAUSE_BEFORE_ROLLBACK_MS;
+}
+
 /** Splits a stretch of history, oldest first, that comes right after the status event `start` or from the beginning. */
 export function operationsOf(events: StackEvent[], start?: StackEvent): Operation[] {
   const operations: Operation[] = [];
