@@ -1,8 +1,9 @@
+import { InputError } from '../input/errors.ts';
 import { formatPath, type Path } from '../input/json.ts';
 import { type Place, placed } from '../input/place.ts';
 
 /** A template that cannot be read or evaluated. The message starts with as much of the place as is known. */
-export class TemplateError extends Error {
+export class TemplateError extends InputError {
   override name = 'TemplateError';
   /** As `Resources.Queue.Properties.Tags[0].Value`. */
   readonly path: string;

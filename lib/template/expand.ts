@@ -1,21 +1,15 @@
 import { isObject, type Json, type JsonObject, setOwn } from '../input/json.ts';
-import { placed } from '../input/place.ts';
 import { TemplateError } from './errors.ts';
 import { fold } from './evaluate/fold.ts';
-import { startRun, toTemplateError } from './evaluate/run.ts';
+import { keepWhatIsUsedBy } from './evaluate/needed.ts';
+import { foldedParameters, reportWarnings, startRun, toTemplateError } from './evaluate/run.ts';
 import type { Run, Scope } from './evaluate/scope.ts';
 import { settle, settleEach } from './evaluate/waiting.ts';
 import { functionTable } from './functions/index.ts';
 import { checkOptions } from './options.ts';
-import { pathTo, placeIn, warnOfAlterations } from './origin.ts';
+import { warnOfAlterations } from './origin.ts';
 import { withPlaceholders } from './placeholder.ts';
-import {
-  finishConditions,
-  finishMappings,
-  foldConditions,
-  keepWhatIsUsedBy,
-  readMappings,
-} from './sections/declarations.ts';
+import { finishConditions, finishMappings, foldConditions, readMappings } from './sections/declarations.ts';
 import { declare } from './sections/entries.ts';
 import { foldOutputs } from './sections/outputs.ts';
 import { finishResources, foldLiveResources, generatesResources, noteIfDropped } from './sections/resources.ts';
@@ -55,11 +49,8 @@ export async function expandTracked(template: Template, options: ExpandOptions):
   try {
     await readDeclarations(scope);
     const result = assemble(await foldSections(scope), run);
-    for (const [node, message] of run.warnings) {
-      options.onWarning?.(placed(placeIn(template, pathTo(template, node) ?? []), message));
-    }
-    const folded = Object.keys(template.Parameters ?? {}).filter((name) => run.values.has(name));
-    return { template: result, folded: new Map(folded.map((name) => [name, run.values.get(name) as Json])) };
+    reportWarnings(run);
+    return { template: result, folded: foldedParameters(run) };
   } catch (error) {
     throw toTemplateError(error, run);
   }

@@ -5,10 +5,11 @@ import { displayName, readTextFile } from '../file.ts';
 import { isObject, type Scalar } from '../json.ts';
 import { DocumentError } from '../place.ts';
 import { type Checked, checkAgainstSchema, refuseProblems } from '../schema.ts';
-import { type DriftConfig, driftParameters, driftSchema } from './drift.ts';
 import { alarmsParameters, alarmsSchema } from './alarms.ts';
+import { type DriftConfig, driftParameters, driftSchema } from './drift.ts';
 import { type EventsConfig, eventsParameters, eventsSchema, kmsKeySchema } from './events.ts';
 import { type GrantsConfig, grantsParameters, grantsSchema } from './grants.ts';
+import { type MacroConfig, macroParameters, macroSchema } from './macro.ts';
 import { type OrganisationConfig, organisationParameters, organisationSchema } from './organisation.ts';
 import { type RolloutConfig, rolloutSchema } from './rollout.ts';
 import { type RoutesConfig, routesParameters, routesSchema } from './routes.ts';
@@ -20,6 +21,7 @@ export interface Config {
   topicKey?: string;
   alarms?: string;
   grants?: GrantsConfig;
+  macro?: MacroConfig;
   events?: EventsConfig;
   routes?: RoutesConfig;
   drift?: DriftConfig;
@@ -48,6 +50,7 @@ export const configSchema = {
     topicKey: kmsKeySchema('A customer-managed KMS key that encrypts the topics.'),
     alarms: alarmsSchema,
     grants: grantsSchema,
+    macro: macroSchema,
     events: eventsSchema,
     routes: routesSchema,
     drift: driftSchema,
@@ -68,6 +71,7 @@ type Parameters = Record<string, Scalar | undefined>;
 const SECTIONS: Partial<Record<Part, (config: Config) => Parameters>> = {
   core: ({ topicKey, alarms }) => ({ TopicKeyArn: topicKey, ...alarmsParameters(alarms) }),
   resources: ({ grants }) => grantsParameters(grants),
+  macro: ({ macro }) => macroParameters(macro),
   events: ({ topicKey, events, routes, organisation }) => ({
     TopicKeyArn: topicKey,
     ...eventsParameters(events),

@@ -2,7 +2,7 @@ import { type Json, type JsonObject, setOwn } from '../../input/json.ts';
 import { closest } from '../../input/suggest.ts';
 import { Fault } from '../errors.ts';
 import { soleKey } from '../references.ts';
-import { refuseUnknown } from './arguments.ts';
+import { refuseUnknown, toMap } from './arguments.ts';
 import { duplicate, inEntry, isLoop, unroll } from './loops.ts';
 import { type Handler, isDeployment, type Scope, type Value } from './scope.ts';
 import { defer, firstUnknown, isUnknown, markUnknown, spelt } from './unknown.ts';
@@ -97,6 +97,17 @@ function refuseMisspelt(node: JsonObject, key: string, { run }: Scope): void {
 export function foldArgument(node: Json, scope: Scope): Json {
   const value = fold(node, scope);
   return value === undefined && isDeployment(scope) ? '' : spelt(value);
+}
+
+/** Folds a map of names to values, in which a name may be `Ref` and a value `AWS::NoValue`. */
+export function foldNamed(node: Json, what: string, scope: Scope): Map<string, Value> {
+  const written = toMap(node, what);
+  const keys = Object.keys(written);
+  if (keys.some(isLoop)) return new Map(Object.entries(foldMembers(written, scope)));
+  if (keys.some((key) => key.startsWith('Fn::') || key.startsWith(OWN_PREFIX))) {
+    return new Map(Object.entries(toMap(resolve(node, what, scope), what)));
+  }
+  return new Map(keys.map((key) => [key, fold(written[key] as Json, scope)]));
 }
 
 /** The value of something that is needed now, in either mode. Its members may still be unknown. */

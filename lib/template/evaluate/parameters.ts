@@ -47,7 +47,8 @@ export function isPlaceholder(value: Json): boolean {
 export function parameterValue(name: string, parameter: Parameter, options: EvaluateOptions): Json | undefined {
   if (isNoEcho(parameter) && !options.runtime?.revealNoEcho) return undefined;
   const supplied = own(options.parameters, name) ?? undefined;
-  if (supplied === undefined && (options.keepParameters || isFetchedType(parameter))) return undefined;
+  if (supplied === undefined && options.keepParameters) return undefined;
+  if (isFetchedType(parameter) && (supplied === undefined || supplied === parameter.Default)) return undefined;
   const value: Scalar | Scalar[] | undefined = supplied ?? parameter.Default ?? undefined;
   if (value === undefined) refuse(`parameter ${name} has no value and no Default`);
   const members = [value].flat();

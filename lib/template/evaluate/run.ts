@@ -1,4 +1,5 @@
-import { isObject, type JsonObject, own, type Path } from '../../input/json.ts';
+import { isObject, type Json, type JsonObject, own, type Path } from '../../input/json.ts';
+import { placed } from '../../input/place.ts';
 import { Fault, TemplateError } from '../errors.ts';
 import { pathTo, placeIn } from '../origin.ts';
 import type { ExpandOptions, Template } from '../types.ts';
@@ -17,6 +18,7 @@ export function startRun(
     options,
     functions,
     kind,
+    given: undefined,
     mappings: (template.Mappings ?? {}) as JsonObject,
     conditions: new Map(),
     resources: new Map(),
@@ -34,6 +36,19 @@ export function startRun(
   };
   const eager = options.mode !== 'minimal';
   return { run, eager, tentative: false, inConditions: false, variables: undefined, including: [] };
+}
+
+/** The parameters that have been read, in the order of their declaration. */
+export function foldedParameters({ template, values }: Run): Map<string, Json> {
+  const names = Object.keys(template.Parameters ?? {}).filter((name) => values.has(name));
+  return new Map(names.map((name) => [name, values.get(name) as Json]));
+}
+
+/** Hands over the warnings about `root`, which stands at `base`. */
+export function reportWarnings({ warnings, template, options }: Run, root: unknown = template, base: Path = []): void {
+  for (const [node, message] of warnings) {
+    options.onWarning?.(placed(placeIn(template, [...base, ...(pathTo(root, node) ?? [])]), message));
+  }
 }
 
 /** What a caller gets for something thrown while `root`, which stands at `base`, was evaluated. */

@@ -47,6 +47,8 @@ export interface Run {
   /** `native` is CloudFormation alone, and a `snippet` sees nothing of the template around it. */
   readonly kind: 'template' | 'snippet' | 'native';
 
+  /** A snippet's own parameters. */
+  given: Variable | undefined;
   mappings: JsonObject;
   readonly conditions: Map<string, Entry>;
   readonly resources: Map<string, Entry>;

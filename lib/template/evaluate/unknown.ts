@@ -57,6 +57,15 @@ export function mightVanish(value: Value): boolean {
   return !ALWAYS_A_VALUE.test(name);
 }
 
+/** Whether the value is a map, or could turn out to be one. */
+export function mightBeMap(value: Value): boolean {
+  const call = callOf(value);
+  if (!call) return isObject(value);
+  const { name, args } = call;
+  if (name === 'Fn::If' || name === 'Fn::Select') return (args as Json[]).slice(1).flat().some(mightBeMap);
+  return name !== 'Ref' && name !== 'Fn::FindInMap' && !ALWAYS_A_VALUE.test(name);
+}
+
 /** A call that fails with these values: an error, unless the deployment may never come to it. */
 export function failOrDefer(scope: Scope, reason: string, name: string, args: Json): JsonObject {
   return scope.tentative ? defer(name, args) : refuse(reason);

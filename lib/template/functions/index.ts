@@ -1,5 +1,6 @@
 import { refuse } from '../errors.ts';
 import type { FunctionTable, Handler } from '../evaluate/scope.ts';
+import { EXTENSIONS } from '../extensions/index.ts';
 import type { TemplateFunction } from '../types.ts';
 import { customHandler } from './custom.ts';
 import { length } from './lists.ts';
@@ -8,6 +9,7 @@ import { toJsonString } from './to-json-string.ts';
 
 const FUNCTIONS: FunctionTable = new Map<string, Handler>([
   ...NATIVE_FUNCTIONS,
+  ...EXTENSIONS,
   ['Fn::ForEach', () => refuse('a loop needs a name, as in Fn::ForEach::Queues')],
   ['Fn::Length', length],
   ['Fn::ToJsonString', toJsonString],

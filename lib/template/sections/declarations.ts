@@ -6,7 +6,7 @@ import { inEntry } from '../evaluate/loops.ts';
 import type { Run, Scope } from '../evaluate/scope.ts';
 import { callOf } from '../evaluate/unknown.ts';
 import { settleEach } from '../evaluate/waiting.ts';
-import { eachCall, soleKey } from '../references.ts';
+import { soleKey } from '../references.ts';
 import { sectionOf } from './entries.ts';
 
 /** Mappings are data, in which even `Ref` is an ordinary key. Only a `Stackhand::` function is evaluated there. */
@@ -34,17 +34,6 @@ function definitionOf(name: string, run: Run): JsonObject {
   const call = callOf(decision);
   const alias = call?.name === 'Condition' && run.decisions.has(String(call.args));
   return alias ? definitionOf(String(call.args), run) : asCondition(decision);
-}
-
-/** Keeps the conditions and mappings that `node`, which is not evaluated, may use. */
-export function keepWhatIsUsedBy(node: unknown, { needed }: Run): void {
-  eachCall(node, (name, args) => {
-    const [first] = [args].flat();
-    if (name === 'Fn::If' || name === 'Condition') needed.conditions.add(String(first));
-    else if (name === 'Fn::FindInMap' && typeof first === 'string') needed.mappings.add(first);
-    else if (name === 'Fn::FindInMap' || name === 'Fn::Transform') needed.everything = true;
-    return undefined;
-  });
 }
 
 export function finishConditions(run: Run, folded: Map<string, JsonObject>): JsonObject {

@@ -1,0 +1,98 @@
+import { dirname, isAbsolute, join } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DUMP_SCHEMA, dump } from 'js-yaml';
+import { InputError } from '../input/errors.ts';
+import { readTextFile } from '../input/file.ts';
+import { expandLocally } from '../macro/local.ts';
+import { MAX_INLINE_BYTES, MAX_TEMPLATE_BYTES } from '../macro/quotas.ts';
+import { parseS3Location } from '../macro/s3-location.ts';
+import { TemplateError } from '../template/errors.ts';
+import { readTemplateFile } from '../template/parse.ts';
+import type { Template } from '../template/types.ts';
+import { gatherParameters } from './expand/parameters.ts';
+import { keyValue, withExamples } from './options.ts';
+import { warn } from './terminal.ts';
+
+interface Options {
+  parameter?: Record<string, string>;
+  parameters?: string;
+  region?: string;
+  account?: string;
+  format: 'json' | 'yaml';
+  keepParameters?: boolean;
+}
+
+export function configure(command: Command): void {
+  command
+    .argument('<file>', 'a JSON or YAML template, or - for standard input')
+    .option('-p, --parameter <KEY=VALUE>', "a parameter's value; repeat it for more", keyValue)
+    .option('--parameters <file>', 'a parameter file of the AWS CLI or CodePipeline; -p overrides it')
+    .option(
+      '--region <region>',
+      'folds AWS::Region, AWS::Partition and AWS::URLSuffix',
+      matching(/^[a-z]+(-[a-z]+)+-\d+$/, 'a region such as eu-west-1'),
+    )
+    .option('--account <id>', 'folds AWS::AccountId', matching(/^\d{12}$/, 'twelve digits'))
+    .addOption(new Option('--format <format>', 'of the output').choices(['json', 'yaml']).default('json'))
+    .option('--keep-parameters', 'leave the parameters that are not supplied symbolic, even those with a default')
+    .action(run);
+  withExamples(command, [
+    'stackhand expand app.yaml -p Stage=prod --region eu-west-1 --account 123456789012',
+    'stackhand expand app.yaml --parameters prod.json --format yaml',
+    'stackhand expand app.yaml --keep-parameters > for-stack-set.json',
+  ]);
+}
+
+function matching(pattern: RegExp, expected: string): (text: string) => string {
+  return (text) => {
+    if (!pattern.test(text)) throw new InvalidArgumentError(`It must be ${expected}.`);
+    return text;
+  };
+}
+
+async function run(file: string, options: Options): Promise<void> {
+  const { region, account, keepParameters } = options;
+  if (file === '-' && options.parameters === '-') {
+    throw new InputError('the template and the parameters cannot both come from standard input');
+  }
+  const template = await readTemplateFile(file, { onWarning: warn });
+  const parameters = await gatherParameters(template, options.parameters, options.parameter ?? {});
+  const include = (location: string): Promise<string | Uint8Array> => fetchArtifact(location, dirname(file), region);
+  const result = await expandLocally(template, {
+    parameters,
+    region,
+    account,
+    keepParameters,
+    include,
+    onWarning: warn,
+  }).catch((cause) => {
+    // The template could be read, so this is a refusal (exit code 1) and not unreadable input.
+    if (!(cause instanceof TemplateError)) throw cause;
+    const cure = /has no value and no Default/.test(cause.reason) ? '; pass it with -p, or use --keep-parameters' : '';
+    throw new Error(cause.message + cure, { cause });
+  });
+  const text = format(result, options.format);
+  const bytes = Buffer.byteLength(text);
+  if (bytes > MAX_TEMPLATE_BYTES) {
+    warn(
+      `the output has ${bytes} bytes, past CloudFormation's quota of ${MAX_TEMPLATE_BYTES}; as compact JSON it fits`,
+    );
+  } else if (bytes > MAX_INLINE_BYTES) {
+    warn(`the output has ${bytes} bytes, past CloudFormation's quota of ${MAX_INLINE_BYTES} inline; deploy it from S3`);
+  }
+  process.stdout.write(text);
+}
+
+async function fetchArtifact(location: string, folder: string, region?: string): Promise<string | Uint8Array> {
+  const object = parseS3Location(location);
+  if (object) return (await import('../macro/s3-object.ts')).readObject(object, { region });
+  if (/^[a-z][a-z0-9]+:\/\//i.test(location)) throw new Error(`${location} is neither a file nor s3://bucket/key`);
+  const path = isAbsolute(location) ? location : join(folder, location);
+  return readTextFile(path === '-' ? './-' : path);
+}
+
+function format(template: Template, as: Options['format']): string {
+  if (as === 'json') return `${JSON.stringify(template, null, 2)}\n`;
+  // CloudFormation reads no aliases.
+  return dump(template, { schema: DUMP_SCHEMA, noRefs: true, lineWidth: -1 });
+}

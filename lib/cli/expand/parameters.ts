@@ -1,0 +1,56 @@
+import { InputError } from '../../input/errors.ts';
+import { own } from '../../input/json.ts';
+import { readParameterFile } from '../../input/parameter-file.ts';
+import { didYouMean } from '../../input/suggest.ts';
+import { numberIn } from '../../template/evaluate/arguments.ts';
+import { isFetchedType, isListType, isNoEcho, isPlaceholder } from '../../template/evaluate/parameters.ts';
+import type { Parameter, Template } from '../../template/types.ts';
+import { warn } from '../terminal.ts';
+
+/** The values from a parameter file and from `-p`, checked as CloudFormation would before it calls a macro. */
+export async function gatherParameters(
+  template: Template,
+  file: string | undefined,
+  flags: Record<string, string>,
+): Promise<Record<string, string>> {
+  const { parameters = {}, usePrevious = [] } = file === undefined ? {} : await readParameterFile(file);
+  const previous = usePrevious.find((name) => !Object.hasOwn(flags, name) && isFolded(own(template.Parameters, name)));
+  if (previous !== undefined) {
+    throw new InputError(`${file}: ${previous} has UsePreviousValue, and there is no stack to ask; pass it with -p`);
+  }
+  const values = Object.entries({ ...parameters, ...flags }).filter(([name, value]) => {
+    const parameter = own(template.Parameters, name);
+    if (!parameter) {
+      const hint = didYouMean(name, Object.keys(template.Parameters ?? {}));
+      throw new InputError(`the template has no parameter ${name}${hint}`);
+    }
+    checkValue(name, value, parameter);
+    if (!isFetchedType(parameter)) return true;
+    // CloudFormation is given the name of an SSM parameter, and the macro its value.
+    const isName = !Object.hasOwn(flags, name) || /^(\/|arn:[\w-]+:ssm:)/.test(value);
+    if (isName) warn(`${name} is given the name of an SSM parameter, so it stays symbolic; -p can give its value`);
+    return !isName;
+  });
+  return Object.fromEntries(values);
+}
+
+function isFolded(parameter: Parameter | undefined): boolean {
+  return parameter !== undefined && !isNoEcho(parameter) && !isFetchedType(parameter);
+}
+
+/** No message quotes the value, which may be a secret. */
+function checkValue(name: string, value: string, parameter: Parameter): void {
+  if (!isFolded(parameter) || isPlaceholder(value)) return;
+  const members = isListType(parameter) ? value.split(',').map((member) => member.trim()) : [value];
+  const isNumeric = /^(List<)?Number/.test(parameter.Type);
+  if (isNumeric && members.some((member) => numberIn(member) === undefined)) {
+    throw new InputError(`parameter ${name} must be ${members.length > 1 ? 'a list of numbers' : 'a number'}`);
+  }
+  const allowed = parameter.AllowedValues;
+  const isAllowed = (text: string): boolean =>
+    !Array.isArray(allowed) ||
+    allowed.some((choice) => (isNumeric ? Number(choice) === Number(text) : String(choice) === text));
+  if (!isAllowed(value) && !members.every(isAllowed)) {
+    throw new InputError(`parameter ${name} must be one of: ${allowed?.join(', ')}`);
+  }
+}

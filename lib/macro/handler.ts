@@ -1,0 +1,96 @@
+import type { Context } from 'aws-lambda';
+import { type Log, messageOf } from '../aws/log.ts';
+import { isObject, type Json, type JsonObject } from '../input/json.ts';
+import { TemplateError } from '../template/errors.ts';
+import type { ExpandOptions, Template } from '../template/types.ts';
+import { readSettings } from './settings.ts';
+import { transformSnippet, transformTemplate } from './transform.ts';
+
+export interface MacroRequest {
+  requestId: string;
+  region: string;
+  accountId: string;
+  transformId: string;
+  fragment: Json;
+  params?: JsonObject;
+  templateParameterValues?: ExpandOptions['parameters'];
+}
+
+export interface MacroResponse {
+  requestId: string;
+  status: 'success' | 'failure';
+  fragment: Json | Template;
+  errorMessage?: string;
+}
+
+export interface MacroOptions {
+  namespace: string;
+  include(location: string, signal?: AbortSignal): Promise<Uint8Array>;
+  log: Log;
+}
+
+type MacroHandler = (request: MacroRequest, context?: Partial<Context>) => Promise<MacroResponse>;
+
+/** Left for answering after an include has been given up. */
+const MARGIN_MS = 2000;
+const MAX_MESSAGE_LENGTH = 2000;
+
+/** The handler never throws: CloudFormation would then tell the user only that the response was malformed. */
+export function createMacroHandler(options: MacroOptions): MacroHandler {
+  return async (request, context) => {
+    const requestId = request?.requestId;
+    try {
+      return { requestId, status: 'success', fragment: await transform(request, context, options) };
+    } catch (error) {
+      // A template's errors may quote its properties, so they go to whoever deploys it and not to the log.
+      if (error instanceof TemplateError) options.log.info('template refused', { requestId, path: error.path });
+      else options.log.error('the macro failed', { requestId, error });
+      return {
+        requestId,
+        status: 'failure',
+        fragment: {},
+        errorMessage: messageOf(error).slice(0, MAX_MESSAGE_LENGTH),
+      };
+    }
+  };
+}
+
+function transform(
+  request: MacroRequest,
+  context: Partial<Context> | undefined,
+  { namespace, include, log }: MacroOptions,
+): Promise<Json | Template> {
+  if (request?.fragment === undefined || request.fragment === null) {
+    throw new TemplateError({}, 'this is not a macro request: it has no fragment');
+  }
+  const { requestId, fragment, params, templateParameterValues: parameters } = request;
+  const common = {
+    region: request.region,
+    account: request.accountId,
+    include(location: string): Promise<Uint8Array> {
+      const remaining = context?.getRemainingTimeInMillis?.();
+      const signal =
+        remaining === undefined ? undefined : AbortSignal.timeout(Math.max(0, Math.floor(remaining - MARGIN_MS)));
+      return include(location, signal);
+    },
+    onWarning: (message: string): void => log.warn(message, { requestId }),
+  };
+  if (!isWholeTemplate(fragment)) return transformSnippet(fragment, namespace, { ...common, values: params ?? {} });
+  return transformTemplate(fragment, {
+    ...common,
+    ...readSettings(params ?? {}),
+    namespace,
+    parameters: parameters ?? {},
+  });
+}
+
+/** The request does not say where the macro was named, and some resources have a property called `Resources`. */
+function isWholeTemplate(fragment: unknown): fragment is Template {
+  if (!isObject(fragment) || fragment.Resources === undefined) return false;
+  if (fragment.AWSTemplateFormatVersion !== undefined) return true;
+  if (!isObject(fragment.Resources)) return false;
+  const members = Object.entries(fragment.Resources);
+  const declares = ([key, member]: [string, Json]): boolean =>
+    key.includes('::') ? key.startsWith('Fn::ForEach::') : key !== 'Ref' && isObject(member);
+  return members.length === 0 || members.some(declares);
+}

@@ -1,0 +1,17 @@
+import { parseS3Location } from './s3-location.ts';
+
+/** The Lambda's loader. It reads only from `buckets`, whatever else its role or a bucket's policy would allow. */
+export function s3Include(buckets: string[]): (location: string, signal?: AbortSignal) => Promise<Uint8Array> {
+  return async (location, signal) => {
+    const target = parseS3Location(location);
+    if (!target) {
+      throw new Error(`${location} is not of the form s3://bucket/key; only \`stackhand expand\` can include a file`);
+    }
+    if (!buckets.includes(target.bucket)) {
+      const cure = "add it to macro.includeBuckets in stackhand.yaml, or to the macro stack's IncludeBuckets";
+      throw new Error(`the bucket ${target.bucket} is not allowed: ${cure}`);
+    }
+    // The SDK is loaded on first use, to keep it out of the cold start.
+    return (await import('./s3-object.ts')).readObject(target, { signal });
+  };
+}

@@ -1,0 +1,42 @@
+import type { Readable } from 'node:stream';
+import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { messageOf } from '../aws/log.ts';
+import type { S3Location } from './s3-location.ts';
+
+const MAX_MEBIBYTES = 2;
+
+const CAUSES: Record<string, string> = {
+  NoSuchKey: 'there is no such object',
+  NoSuchBucket: 'there is no such bucket',
+  NoSuchVersion: 'there is no such version',
+  AbortError: 'S3 did not answer in time',
+};
+
+/** Nothing is cached: the next deployment must see a changed artifact. */
+export async function readObject(
+  { bucket, key, versionId }: S3Location,
+  { region, signal }: { region?: string; signal?: AbortSignal },
+): Promise<Uint8Array> {
+  const s3 = new S3Client({
+    region,
+    followRegionRedirects: true,
+    requestHandler: { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true },
+  });
+  try {
+    const command = new GetObjectCommand({ Bucket: bucket, Key: key, VersionId: versionId });
+    const { Body } = await s3.send(command, { abortSignal: signal });
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of Body as Readable) {
+      size += chunk.length;
+      if (size > MAX_MEBIBYTES * 2 ** 20) throw new Error(`it is larger than ${MAX_MEBIBYTES} MiB`);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  } catch (cause) {
+    const why = CAUSES[signal?.aborted ? 'AbortError' : (cause as Error).name] ?? messageOf(cause);
+    throw new Error(`cannot read s3://${bucket}/${key}: ${why}`, { cause });
+  } finally {
+    s3.destroy();
+  }
+}

@@ -1,0 +1,35 @@
+// What the Lambda and the command both do, so that they give the same result.
+import { isObject, type Json } from '../input/json.ts';
+import { TemplateError } from '../template/errors.ts';
+import { expandTracked } from '../template/expand.ts';
+import { expandSnippet, type SnippetOptions } from '../template/snippet.ts';
+import type { ExpandOptions, Template } from '../template/types.ts';
+import { recordFolded } from './pins.ts';
+import { checkQuotas, MAX_TEMPLATE_BYTES } from './quotas.ts';
+import { addServiceTokens } from './service-tokens.ts';
+import type { Settings } from './settings.ts';
+
+export interface TransformOptions extends Settings, Omit<ExpandOptions, 'mode'> {
+  namespace: string;
+  /** Parameters that snippets have folded already. */
+  folded?: Map<string, Json>;
+}
+
+export async function transformTemplate(source: Template, options: TransformOptions): Promise<Template> {
+  const { namespace, pin, folded: earlier = [], ...rest } = options;
+  const { template, folded } = await expandTracked(source, rest);
+  addServiceTokens(Object.values(template.Resources), namespace);
+  const result = recordFolded(template, new Map([...earlier, ...folded]), pin);
+  checkQuotas(result, source);
+  return result;
+}
+
+export async function transformSnippet(fragment: Json, namespace: string, options: SnippetOptions): Promise<Json> {
+  const result = await expandSnippet(fragment, options);
+  // The snippet may be one resource, or the whole section.
+  if (isObject(result)) addServiceTokens([result, ...Object.values(result)], namespace);
+  const bytes = Buffer.byteLength(JSON.stringify(result));
+  if (bytes <= MAX_TEMPLATE_BYTES) return result;
+  const reason = `the snippet has ${bytes} bytes, and CloudFormation's quota for a template is ${MAX_TEMPLATE_BYTES}`;
+  throw new TemplateError({ path: options.origin?.path }, reason);
+}

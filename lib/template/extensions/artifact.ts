@@ -1,0 +1,12 @@
+// Loaded on the first include, because the YAML parser would slow every cold start.
+import { type Document, parseDocument } from '../../input/documents.ts';
+import { decodeText, normalizeText } from '../../input/text.ts';
+import { longForm } from '../short-forms.ts';
+
+export type Format = 'json' | 'yaml' | 'text';
+
+export function readArtifact(content: string | Uint8Array, format: Format, file: string): Document {
+  const text = typeof content === 'string' ? normalizeText(content) : decodeText(content, file);
+  if (format === 'text') return { value: text, locate: () => ({ file }), alterations: () => [] };
+  return parseDocument(text, { file, tag: longForm });
+}

@@ -1,0 +1,30 @@
+import { refuse } from '../errors.ts';
+import { named, toText } from '../evaluate/arguments.ts';
+import { spend } from '../evaluate/budget.ts';
+import { fold, resolve, resolveWholly } from '../evaluate/fold.ts';
+import type { Handler } from '../evaluate/scope.ts';
+import { waitFor } from '../evaluate/waiting.ts';
+
+const MAX_TOTAL_MS = 10_000;
+
+export const query: Handler = (args, scope) => {
+  const { Expression = null, Input = null, Default } = named(args, ['Expression'], ['Input', 'Default']);
+  const expression = toText(resolve(Expression, 'Expression', scope), 'Expression');
+  const input = JSON.stringify(resolveWholly(Input, 'Input', scope) ?? null);
+  const { run } = scope;
+  spend(scope, input.length);
+  const json = waitFor(run, `query ${JSON.stringify(expression)} ${input}`, async () => {
+    if (run.queryMs > MAX_TOTAL_MS) refuse(`the template's queries pass the time limit of ${MAX_TOTAL_MS / 1000} s`);
+    const { runQuery } = await import('./query-runner.ts');
+    const { result, elapsedMs } = await runQuery({ expression, input });
+    run.queryMs += elapsedMs;
+    return result;
+  });
+  if (json === undefined) {
+    return Default === undefined
+      ? refuse('the expression matches nothing, and there is no Default')
+      : fold(Default, scope);
+  }
+  spend(scope, 4 * json.length);
+  return JSON.parse(json);
+};

@@ -1,0 +1,39 @@
+import type { Json, JsonObject, Path } from '../input/json.ts';
+import { fold } from './evaluate/fold.ts';
+import { isPlaceholder } from './evaluate/parameters.ts';
+import { reportWarnings, startRun, toTemplateError } from './evaluate/run.ts';
+import { withVariable } from './evaluate/scope.ts';
+import { spelt } from './evaluate/unknown.ts';
+import { settle } from './evaluate/waiting.ts';
+import { functionTable } from './functions/index.ts';
+import { inheritOrigin } from './origin.ts';
+import type { ExpandOptions, Template } from './types.ts';
+
+export interface SnippetOptions extends Pick<ExpandOptions, 'region' | 'account' | 'include' | 'onWarning'> {
+  /** The `Parameters` of the `Fn::Transform`. */
+  values: JsonObject;
+  /** Where the snippet stands, if that is known. It serves only to place errors. */
+  origin?: { template: Template; path: Path };
+}
+
+/**
+ * Expands the siblings of a `Fn::Transform`. They come without the template's declarations, so there is no telling
+ * which parameters are NoEcho, and none is folded unless it is among `values`.
+ */
+export async function expandSnippet(fragment: Json, { values, origin, ...options }: SnippetOptions): Promise<Json> {
+  const blank: Template = { Resources: {} };
+  if (origin) inheritOrigin(blank, origin.template);
+  let scope = startRun(blank, options, functionTable(undefined), 'snippet');
+  const { run } = scope;
+  for (const [name, value] of Object.entries(values)) {
+    if (!isPlaceholder(value)) scope = withVariable(scope, name, value);
+  }
+  run.given = scope.variables;
+  try {
+    const result = await settle(run, () => spelt(fold(fragment, scope)));
+    reportWarnings(run, fragment, origin?.path);
+    return result;
+  } catch (error) {
+    throw toTemplateError(error, run, fragment, origin?.path);
+  }
+}
