@@ -16,6 +16,9 @@ export interface FauxqsReply {
 
 export type Fauxqs = (request: FauxqsRequest) => Promise<FauxqsReply>;
 
+/** The one bucket that fauxqs has. */
+export const CONTENT_BUCKET = 'contents';
+
 type App = ReturnType<typeof import('fauxqs').buildApp>;
 
 /** Calls fauxqs in-process, so that it has no port to get round the gateway by. It is loaded on first use. */
@@ -29,7 +32,7 @@ export function connectFauxqs(clock: Clock): Fauxqs {
     app.addContentTypeParser('application/octet-stream', (_request: unknown, stream: NodeJS.ReadableStream) =>
       buffer(stream),
     );
-    await app.ready();
+    await app.inject({ method: 'PUT', url: `/${CONTENT_BUCKET}` });
     return { app };
   }
 

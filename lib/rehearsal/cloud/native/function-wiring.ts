@@ -1,0 +1,172 @@
+import { randomUUID } from 'node:crypto';
+import type { Statement } from '../../../policy/iam.ts';
+import { isTrue, randomText, tryJson } from '../core/values.ts';
+import { arnOf } from '../core/world.ts';
+import { URL_PREFIX } from '../lambda/function-url.ts';
+import { DEFAULT_ASYNC_SETTINGS, functionNameIn, requireFunction, roleOf } from '../lambda/functions.ts';
+import { pollingNeeds, startPolling } from '../lambda/queue-source.ts';
+import type { Services } from '../services.ts';
+import { requireQueue } from '../sqs/queues.ts';
+import type { NativeType } from '../types.ts';
+import { defineLink } from './define.ts';
+import { requireReach, wholeNumber } from './function.ts';
+
+/** Lambda starts with this many batches at a time. */
+const DEFAULT_POLLERS = 5;
+
+type IsStandIn = (target: unknown) => boolean;
+
+interface PermissionProperties {
+  FunctionName: string;
+  Action: string;
+  Principal: string;
+  SourceArn?: string;
+  SourceAccount?: string;
+  PrincipalOrgID?: string;
+  FunctionUrlAuthType?: string;
+  InvokedViaFunctionUrl?: unknown;
+}
+
+function statementFor(properties: PermissionProperties, Resource: string): Statement {
+  const given = (keys: Record<string, unknown>): Record<string, unknown> =>
+    Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined));
+  const who = String(properties.Principal);
+  return {
+    Effect: 'Allow',
+    Principal: who === '*' ? who : { [/^(?:arn:|\d{12}$)/.test(who) ? 'AWS' : 'Service']: who },
+    Action: properties.Action,
+    Resource,
+    Condition: {
+      ArnLike: given({ 'aws:SourceArn': properties.SourceArn }),
+      Bool: given({ 'lambda:InvokedViaFunctionUrl': isTrue(properties.InvokedViaFunctionUrl) || undefined }),
+      StringEquals: given({
+        'aws:SourceAccount': properties.SourceAccount,
+        'aws:PrincipalOrgID': properties.PrincipalOrgID,
+        'lambda:FunctionUrlAuthType': properties.FunctionUrlAuthType,
+      }),
+    },
+  };
+}
+
+export function permissionType({ lambda }: Services, isStandIn: IsStandIn): NativeType {
+  return defineLink<PermissionProperties>({
+    required: ['FunctionName', 'Action', 'Principal'],
+    standsIn: ({ FunctionName }) => isStandIn(FunctionName),
+    connect(properties, id) {
+      const { permissions, arn } = requireFunction(lambda.functions, properties.FunctionName);
+      permissions.set(id, statementFor(properties, arn));
+      return { attributes: { Id: id }, undo: () => permissions.delete(id) };
+    },
+  });
+}
+
+interface InvokeConfigProperties {
+  FunctionName: string;
+  MaximumRetryAttempts?: unknown;
+  MaximumEventAgeInSeconds?: unknown;
+  DestinationConfig?: Partial<Record<'OnSuccess' | 'OnFailure', { Destination?: string }>>;
+}
+
+export function invokeConfigType({ world, lambda }: Services, isStandIn: IsStandIn): NativeType {
+  return defineLink<InvokeConfigProperties>({
+    required: ['FunctionName'],
+    standsIn: ({ FunctionName }) => isStandIn(FunctionName),
+    connect({ FunctionName, MaximumRetryAttempts = 2, MaximumEventAgeInSeconds = 21_600, DestinationConfig }) {
+      const fn = requireFunction(lambda.functions, FunctionName);
+      const settings = {
+        retries: wholeNumber('MaximumRetryAttempts', MaximumRetryAttempts, 0, 2),
+        maxAgeSeconds: wholeNumber('MaximumEventAgeInSeconds', MaximumEventAgeInSeconds, 60, 21_600),
+        onSuccess: DestinationConfig?.OnSuccess?.Destination,
+        onFailure: DestinationConfig?.OnFailure?.Destination,
+      };
+      for (const destination of [settings.onSuccess, settings.onFailure]) requireReach(world, fn, destination);
+      fn.async = settings;
+      return { undo: () => fn.async === settings && Object.assign(fn, { async: DEFAULT_ASYNC_SETTINGS }) };
+    },
+  });
+}
+
+interface MappingProperties {
+  FunctionName: string;
+  EventSourceArn?: string;
+  Enabled?: unknown;
+  BatchSize?: unknown;
+  MaximumBatchingWindowInSeconds?: unknown;
+  FunctionResponseTypes?: string[];
+  ScalingConfig?: { MaximumConcurrency?: unknown };
+  FilterCriteria?: { Filters?: { Pattern: string }[] };
+}
+
+export function mappingType({ world, lambda, queues }: Services, isStandIn: IsStandIn): NativeType {
+  return defineLink<MappingProperties>({
+    required: ['FunctionName'],
+    standsIn: ({ FunctionName, EventSourceArn }) =>
+      isStandIn(FunctionName) || !EventSourceArn?.startsWith(arnOf(world, 'sqs', '')),
+    name: () => randomUUID(),
+    connect({ FunctionName, EventSourceArn, Enabled = true, BatchSize = 10, ...properties }, id) {
+      const fn = requireFunction(lambda.functions, FunctionName);
+      const queue = requireQueue(queues, EventSourceArn);
+      for (const need of pollingNeeds(queue)) world.access.require(roleOf(fn), need);
+      const [visibility, { timeout }] = [Number(queue.attributes.VisibilityTimeout), fn.configuration];
+      if (visibility < timeout) {
+        throw new Error(
+          `Queue visibility timeout: ${visibility} seconds is less than Function timeout: ${timeout} seconds`,
+        );
+      }
+      const windowSeconds = wholeNumber(
+        'MaximumBatchingWindowInSeconds',
+        properties.MaximumBatchingWindowInSeconds ?? 0,
+        0,
+        300,
+      );
+      const source = {
+        fn,
+        queue,
+        windowSeconds,
+        batchSize: wholeNumber('BatchSize', BatchSize, 1, windowSeconds > 0 ? 10_000 : 10),
+        maxConcurrency: wholeNumber(
+          'MaximumConcurrency',
+          properties.ScalingConfig?.MaximumConcurrency ?? DEFAULT_POLLERS,
+          2,
+          1000,
+        ),
+        reportsFailures: properties.FunctionResponseTypes?.includes('ReportBatchItemFailures') ?? false,
+        filters: properties.FilterCriteria?.Filters?.map(({ Pattern }) => tryJson(Pattern) ?? {}) ?? [],
+      };
+      const attributes = { Id: id, EventSourceMappingArn: arnOf(world, 'lambda', `event-source-mapping:${id}`) };
+      return { attributes, undo: isTrue(Enabled) ? startPolling(lambda, source) : () => {} };
+    },
+  });
+}
+
+export function urlType({ world, lambda }: Services, isStandIn: IsStandIn): NativeType {
+  return defineLink<{ TargetFunctionArn: string; AuthType: string }>({
+    required: ['TargetFunctionArn', 'AuthType'],
+    standsIn: ({ TargetFunctionArn }) => isStandIn(TargetFunctionArn),
+    name: () => randomText(32).toLowerCase(),
+    connect({ TargetFunctionArn, AuthType }, id) {
+      const { name, arn } = requireFunction(lambda.functions, TargetFunctionArn);
+      lambda.urls.set(id, { functionName: name, authType: AuthType });
+      const attributes = { FunctionArn: arn, FunctionUrl: `${world.endpoint}${URL_PREFIX}${id}/` };
+      return { attributes, undo: () => lambda.urls.delete(id) };
+    },
+  });
+}
+
+/** `AWS::Lambda::Version` and `AWS::Lambda::Alias`. Each is a further name for the function's latest code. */
+export function qualifierType({ lambda }: Services, isStandIn: IsStandIn): NativeType {
+  const published = new Map<string, number>();
+  return defineLink<{ FunctionName: string; Name?: string }>({
+    required: ['FunctionName'],
+    standsIn: ({ FunctionName }) => isStandIn(FunctionName),
+    name({ FunctionName, Name }) {
+      const { arn } = requireFunction(lambda.functions, functionNameIn(FunctionName));
+      if (!Name) published.set(arn, (published.get(arn) ?? 0) + 1);
+      return `${arn}:${Name ?? published.get(arn)}`;
+    },
+    connect: (_, arn) => ({
+      attributes: { AliasArn: arn, FunctionArn: arn, Version: arn.split(':').at(-1) },
+      undo() {},
+    }),
+  });
+}

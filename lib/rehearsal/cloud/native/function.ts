@@ -1,0 +1,158 @@
+import { decide } from '../../../policy/iam.ts';
+import { findReceiver } from '../core/deliver.ts';
+import { asText, type Tag, toTagMap } from '../core/values.ts';
+import { nameIn, type World } from '../core/world.ts';
+import { describeFunction } from '../lambda/api.ts';
+import { LOCAL_CODE_BUCKET } from '../lambda/code.ts';
+import {
+  type Configuration,
+  DEFAULT_ASYNC_SETTINGS,
+  functionArnOf,
+  type LambdaFunction,
+  reserve,
+  roleOf,
+} from '../lambda/functions.ts';
+import { readObject } from '../s3/buckets.ts';
+import type { Services } from '../services.ts';
+import type { NativeType } from '../types.ts';
+import { defineNative, generatedName, liveTags } from './define.ts';
+
+const MAX_ENVIRONMENT_BYTES = 4096;
+const RESERVED_VARIABLE =
+  /^(?:_HANDLER|LAMBDA_(?:TASK_ROOT|RUNTIME_DIR)|AWS_(?:(?:DEFAULT_)?REGION|EXECUTION_ENV|ACCESS_KEY(?:_ID)?|SECRET_ACCESS_KEY|SESSION_TOKEN|LAMBDA_(?:FUNCTION|LOG_GROUP|LOG_STREAM)_.*))$/;
+
+interface FunctionProperties {
+  FunctionName?: string;
+  Runtime?: string;
+  Handler: string;
+  Role: string;
+  Code: { ZipFile?: string; S3Bucket?: string; S3Key?: string; S3ObjectVersion?: string };
+  Description?: string;
+  Timeout?: unknown;
+  MemorySize?: unknown;
+  ReservedConcurrentExecutions?: unknown;
+  Environment?: { Variables?: Record<string, unknown> };
+  DeadLetterConfig?: { TargetArn?: string };
+  RecursiveLoop?: string;
+  Layers?: string[];
+  Tags?: Tag[];
+}
+
+export function wholeNumber(name: string, value: unknown, min: number, max: number): number {
+  if (/^\d+$/.test(String(value)) && Number(value) >= min && Number(value) <= max) return Number(value);
+  throw new Error(`${name} must be a whole number from ${min} to ${max}, not ${asText(value)}`);
+}
+
+/** Lambda checks, when it is told of a destination, that the function's role may send there. */
+export function requireReach(world: World, fn: LambdaFunction, arn: string | undefined): void {
+  const need = arn && findReceiver(world, arn)?.need;
+  if (need) world.access.require(roleOf(fn), need);
+}
+
+async function codeOf({ world, buckets, lambda }: Services, code: FunctionProperties['Code']): Promise<string> {
+  const { ZipFile, S3Bucket, S3Key, S3ObjectVersion } = code;
+  if (ZipFile !== undefined) return lambda.code.addInline(String(ZipFile));
+  if (!S3Bucket || !S3Key) throw new Error('Code needs ZipFile, or S3Bucket and S3Key. Package a local path first');
+  if (S3Bucket === LOCAL_CODE_BUCKET && /^\w+$/.test(S3Key)) return S3Key;
+  const zip = await readObject(world, buckets.get(S3Bucket), S3Key, S3ObjectVersion);
+  if (zip) return lambda.code.addZip(zip);
+  const why = buckets.has(S3Bucket) ? 'NoSuchKey' : 'NoSuchBucket';
+  throw new Error(
+    `Error occurred while GetObject. S3 Error Code: ${why}. The code is not at s3://${S3Bucket}/${S3Key}`,
+  );
+}
+
+function variablesOf({ Environment }: FunctionProperties): Record<string, string> {
+  const variables = Object.fromEntries(
+    Object.entries(Environment?.Variables ?? {}).map(([key, value]) => [key, asText(value)]),
+  );
+  const reserved = Object.keys(variables).filter((key) => RESERVED_VARIABLE.test(key));
+  if (reserved.length > 0) throw new Error(`The environment variables contain reserved keys: ${reserved.join(', ')}`);
+  const size = Buffer.byteLength(JSON.stringify(variables));
+  if (size > MAX_ENVIRONMENT_BYTES)
+    throw new Error(`The environment variables exceeded the 4KB limit. Measured size: ${size} bytes`);
+  return variables;
+}
+
+function checkRole({ world, identities }: Services, roleArn: string): void {
+  if (!/^arn:[\w-]+:iam::\d{12}:role\//.test(roleArn))
+    throw new Error(`Role must be the ARN of a role, not ${roleArn}`);
+  const role = identities.roles.get(nameIn(roleArn));
+  if (!role || !world.permissions) return;
+  const context = new Map([['aws:sourceaccount', world.account]]);
+  const request = {
+    principal: { service: 'lambda.amazonaws.com' },
+    action: 'sts:AssumeRole',
+    resource: roleArn,
+    context,
+  };
+  if (role.deleted || !decide(request, { identity: [], resource: role.trust }).allowed) {
+    throw new Error('The role defined for the function cannot be assumed by Lambda.');
+  }
+}
+
+async function configurationOf(services: Services, properties: FunctionProperties): Promise<Configuration> {
+  checkRole(services, properties.Role);
+  return {
+    code: await codeOf(services, properties.Code),
+    handler: properties.Handler,
+    runtime: properties.Runtime ?? '',
+    roleArn: properties.Role,
+    timeout: wholeNumber('Timeout', properties.Timeout ?? 3, 1, 900),
+    memory: wholeNumber('MemorySize', properties.MemorySize ?? 128, 128, 10_240),
+    variables: variablesOf(properties),
+    description: properties.Description ?? '',
+    deadLetters: properties.DeadLetterConfig?.TargetArn,
+    allowsRecursion: properties.RecursiveLoop === 'Allow',
+  };
+}
+
+/** `everMade` collects the names of real functions, by which their wiring is told from a stand-in's. */
+export function functionType(services: Services, everMade: Set<string>): NativeType {
+  const { world } = services;
+  const { functions, executor } = services.lambda;
+  return defineNative<FunctionProperties>({
+    required: ['Code', 'Role', 'Handler'],
+    standsIn: ({ Runtime }) => !String(Runtime).startsWith('nodejs'),
+    name: ({ FunctionName }, context) => FunctionName ?? generatedName(context, 64),
+    taken: (name) => functions.has(name),
+    async apply(name, properties) {
+      if (!/^[\w-]{1,64}$/.test(name))
+        throw new Error(`A function's name has 1 to 64 letters, digits, hyphens or underscores: ${name}`);
+      const configuration = await configurationOf(services, properties);
+      const arn = functionArnOf(world, name);
+      const fn: LambdaFunction = functions.get(name) ?? {
+        name,
+        arn,
+        configuration,
+        async: DEFAULT_ASYNC_SETTINGS,
+        tags: new Map(),
+        permissions: new Map(),
+      };
+      requireReach(world, { ...fn, configuration }, configuration.deadLetters);
+      const { ReservedConcurrentExecutions: reserved, Layers = [] } = properties;
+      reserve(world, functions, fn, reserved === undefined ? undefined : Number(reserved));
+      if (Layers.length > 0)
+        world.journal.notice({
+          kind: 'unsupported',
+          message: `The rehearsal does not model layers: ${name} runs without its own`,
+        });
+      functions.set(name, Object.assign(fn, { configuration, tags: toTagMap(properties.Tags) }));
+      everMade.add(name);
+      executor.refresh();
+      return {
+        attributes: { Arn: arn, 'SnapStartResponse.ApplyOn': 'None', 'SnapStartResponse.OptimizationStatus': 'Off' },
+      };
+    },
+    remove(name) {
+      functions.delete(name);
+      executor.refresh();
+    },
+    read(name, { Tags }) {
+      const fn = functions.get(name);
+      return (
+        fn && { ...describeFunction(fn), ReservedConcurrentExecutions: fn.reserved, Tags: liveTags(fn.tags, Tags) }
+      );
+    },
+  });
+}

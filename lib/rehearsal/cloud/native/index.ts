@@ -1,0 +1,39 @@
+import { functionNameIn } from '../lambda/functions.ts';
+import type { Services } from '../services.ts';
+import type { NativeType } from '../types.ts';
+import { functionType } from './function.ts';
+import { invokeConfigType, mappingType, permissionType, qualifierType, urlType } from './function-wiring.ts';
+import { queuePolicyType, queueType, ruleType, subscriptionType, topicPolicyType, topicType } from './messaging.ts';
+import { inlinePolicyType, managedPolicyType, roleType } from './roles.ts';
+import { bucketPolicyType, bucketType, parameterType, secretType } from './storage.ts';
+
+export function nativeTypesOf(services: Services): Map<string, NativeType> {
+  const realFunctions = new Set<string>();
+  const isStandIn = (target: unknown): boolean =>
+    target !== undefined && !realFunctions.has(functionNameIn(String(target)));
+  return new Map([
+    ['AWS::Events::Rule', ruleType(services)],
+    ['AWS::IAM::ManagedPolicy', managedPolicyType(services)],
+    ['AWS::IAM::Policy', inlinePolicyType(services)],
+    ['AWS::IAM::Role', roleType(services)],
+    ['AWS::IAM::RolePolicy', inlinePolicyType(services)],
+    ['AWS::Lambda::Alias', qualifierType(services, isStandIn)],
+    ['AWS::Lambda::EventInvokeConfig', invokeConfigType(services, isStandIn)],
+    ['AWS::Lambda::EventSourceMapping', mappingType(services, isStandIn)],
+    ['AWS::Lambda::Function', functionType(services, realFunctions)],
+    ['AWS::Lambda::Permission', permissionType(services, isStandIn)],
+    ['AWS::Lambda::Url', urlType(services, isStandIn)],
+    ['AWS::Lambda::Version', qualifierType(services, isStandIn)],
+    ['AWS::S3::Bucket', bucketType(services)],
+    ['AWS::S3::BucketPolicy', bucketPolicyType(services)],
+    ['AWS::SecretsManager::Secret', secretType(services)],
+    ['AWS::SNS::Subscription', subscriptionType(services)],
+    ['AWS::SNS::Topic', topicType(services)],
+    ['AWS::SNS::TopicInlinePolicy', topicPolicyType(services, 'TopicArn')],
+    ['AWS::SNS::TopicPolicy', topicPolicyType(services, 'Topics')],
+    ['AWS::SQS::Queue', queueType(services)],
+    ['AWS::SQS::QueueInlinePolicy', queuePolicyType(services, 'Queue')],
+    ['AWS::SQS::QueuePolicy', queuePolicyType(services, 'Queues')],
+    ['AWS::SSM::Parameter', parameterType(services)],
+  ]);
+}
