@@ -29,7 +29,9 @@ export async function checkStackSet(task: StackSetTask, context: CheckContext): 
   if (!task.started) return startOperation(task, context);
   const { cloudFormation: client } = context;
   const operation = { ...addressOf(context), OperationId: task.operationId };
-  const { StackSetOperation: { Status } = {} } = await client.send(new DescribeStackSetOperationCommand(operation));
+  const { StackSetOperation: { Status, CreationTimestamp } = {} } = await client.send(
+    new DescribeStackSetOperationCommand(operation),
+  );
   if (Status === 'QUEUED' || Status === 'RUNNING' || Status === 'STOPPING') {
     return { waitingFor: `the StackSet's drift detection is ${Status}` };
   }
@@ -43,10 +45,14 @@ export async function checkStackSet(task: StackSetTask, context: CheckContext): 
   const unseen = (await context.declarations()).types().filter((type) => isCustom(type) || type === NESTED_STACK);
   const parts = [...new Set(unseen)].map((type) => gapAt({ path: '*', resourceType: type }, OUT_OF_REACH, true));
   const next: InstanceTask[] = [];
-  for (const { Account: account = '', Region: region = '' } of instances) {
+  for (const { Account: account = '', Region: region = '', LastDriftCheckTimestamp } of instances) {
     const place = { instance: { account, region } };
     const result = resultOf.get(`${account} ${region}`);
-    if (result?.Status === 'SUCCEEDED') next.push({ kind: 'instance', place, operationId: task.operationId });
+    // Whether a detection lists a result for every instance is not documented.
+    const reached = result
+      ? result.Status === 'SUCCEEDED'
+      : Number(LastDriftCheckTimestamp) >= Number(CreationTimestamp);
+    if (reached) next.push({ kind: 'instance', place, operationId: task.operationId });
     else parts.push(gapAt(place, result?.StatusReason || `the detection ended ${Status} without checking it`));
   }
   return { ...merge(parts), next };

@@ -1,0 +1,150 @@
+import { text } from 'node:stream/consumers';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import { afterAll, beforeEach, expect, test } from 'vitest';
+import { readEnvelope } from '../../lib/ledger/index.ts';
+import { packagePath } from '../../lib/platform/package-root.ts';
+import { type RehearsedStack, rehearse } from '../../lib/rehearsal/index.ts';
+import { listen } from '../providers/caller.ts';
+
+const TOKEN = 'planted "token" $&';
+
+const monitors = new Map<string, Record<string, unknown>>();
+let made = 0;
+beforeEach(() => monitors.clear());
+
+function serve(method: string, url: URL, body: Record<string, unknown>): [number, object?] {
+  const id = /^\/monitors\/(\d+)$/.exec(url.pathname)?.[1] ?? '';
+  if (url.pathname === '/probes')
+    return [
+      200,
+      {
+        probes: [
+          { region: 'eu', cidr: '192.0.2.0/24' },
+          { region: 'us', cidr: '198.51.100.0/24' },
+        ],
+      },
+    ];
+  if (body.interval === 0) return [422, { message: `interval is 0 for Bearer ${TOKEN}` }];
+  if (method === 'POST') {
+    const monitor = { ...body, id: ++made, links: { status: `https://status.example.com/${made}` } };
+    monitors.set(String(made), monitor);
+    return [201, { ...monitor, key: `key-${made}` }];
+  }
+  if (!id) return [200, { items: [...monitors.values()] }];
+  const monitor = monitors.get(id);
+  if (!monitor) return [404];
+  if (method === 'DELETE') monitors.delete(id);
+  return [200, Object.assign(monitor, body)];
+}
+
+const api = await listen(async (request, response) => {
+  const url = new URL(request.url ?? '', 'http://127.0.0.1');
+  const admitted = url.pathname === '/probes' || request.headers.authorization === `Bearer ${TOKEN}`;
+  const [status, body] = admitted ? serve(request.method ?? '', url, JSON.parse((await text(request)) || '{}')) : [401];
+  response.writeHead(status).end(JSON.stringify(body));
+});
+const grants = [{ stacks: ['shop-*'], host: api.origin, secrets: ['monitoring/token'] }];
+const rehearsal = await rehearse({ install: { parts: ['resources'], config: { grants } } });
+await new SecretsManager(rehearsal.clientConfig).createSecret({ Name: 'monitoring/token', SecretString: TOKEN });
+const ServiceToken = await rehearsal.exported('stackhand-resources');
+afterAll(async () => {
+  api.close();
+  await rehearsal.close();
+});
+
+function read({ id: stackId, resources }: RehearsedStack) {
+  const { type = '', physicalId = '' } = resources.Monitor ?? {};
+  return rehearsal.invoke('stackhand-resources', readEnvelope({ stackId, logicalId: 'Monitor', type, physicalId }));
+}
+
+test('the example creates, updates, reads, rolls back and deletes', async () => {
+  const template = packagePath('templates/examples/ready-made/http-resource.yaml');
+  const stack = await rehearsal.deploy({ name: 'shop-example', template, parameters: { Api: api.origin } });
+  expect(stack.failures).toEqual([]);
+  const id = String(made);
+  expect(stack.outputs).toEqual({
+    MonitorId: id,
+    StatusPage: `https://status.example.com/${id}`,
+    ProbeRanges: '192.0.2.0/24',
+  });
+  await stack.update({ parameters: { Interval: 30 } });
+  expect([...monitors.values()]).toMatchObject([{ name: 'shop-example', interval: 30 }]);
+  expect(await read(stack)).toMatchObject({ status: 'IN_SYNC' });
+
+  Object.assign(monitors.get(id) ?? {}, { interval: 5, extra: true });
+  expect(await read(stack)).toMatchObject({ differences: [{ path: '/Input/interval', expected: '30', actual: '5' }] });
+
+  await stack.update({ parameters: { Interval: 0 } });
+  expect([stack.status, stack.failures[0]]).toEqual([
+    'UPDATE_ROLLBACK_COMPLETE',
+    expect.stringContaining('422: interval is 0 for Bearer ****'),
+  ]);
+  expect([(await stack.delete()).status, monitors.size]).toEqual(['DELETE_COMPLETE', 0]);
+});
+
+const monitor = (Properties: object) => ({
+  template: {
+    Resources: {
+      Monitor: {
+        Type: 'Custom::HttpResource',
+        Properties: {
+          ServiceToken,
+          Url: api.origin,
+          Headers: { Authorization: 'Bearer {{resolve:secretsmanager:monitoring/token}}' },
+          Create: { Path: '/monitors' },
+          Update: { Path: '/monitors/{$id}' },
+          Delete: { Path: '/monitors/{$id}' },
+          ...Properties,
+        },
+      },
+    },
+  },
+});
+
+test('a key that only Create returns outlives an update, and ReplaceOn replaces', async () => {
+  const named = (name: string, interval: string) =>
+    monitor({ Input: { name, interval }, ReplaceOn: ['name'], Attributes: { Key: 'key' } });
+  const stack = await rehearsal.deploy({ name: 'shop-key', ...named('a', '1') });
+  await stack.update(named('a', '2'));
+  expect([stack.status, stack.resource('Monitor').attributes.Key]).toEqual(['UPDATE_COMPLETE', `key-${made}`]);
+  expect(await read(stack)).toMatchObject({ status: 'UNSUPPORTED' });
+  await stack.update(named('b', '2'));
+  expect([...monitors.values()]).toMatchObject([{ name: 'b', id: made }]);
+});
+
+test('a body can place a secret, but not compute with it', async () => {
+  const Secrets = { token: '{{resolve:secretsmanager:monitoring/token}}' };
+  const Body = '{"placed": "x" & $secrets.token, "computed": $uppercase($secrets.token)}';
+  await rehearsal.deploy({ name: 'shop-secret', ...monitor({ Secrets, Create: { Path: '/monitors', Body } }) });
+  expect([...monitors.values()]).toMatchObject([
+    { placed: `x${TOKEN}`, computed: expect.not.stringContaining('PLANTED') },
+  ]);
+});
+
+test('what is adopted is updated, and never deleted', async () => {
+  monitors.set('999', { id: 999, name: 'old' });
+  const props = {
+    Adopt: true,
+    Input: { name: 'old', interval: 9 },
+    Find: { Path: '/monitors', Id: 'items[name = $input.name].id' },
+  };
+  const stack = await rehearsal.deploy({ name: 'shop-adopt', ...monitor(props) });
+  expect([(await stack.delete()).status, ...monitors.values()]).toEqual([
+    'DELETE_COMPLETE',
+    { id: 999, name: 'old', interval: '9' },
+  ]);
+});
+
+test('another stack gets neither the host nor the secret', async () => {
+  const stack = await rehearsal.deploy({ name: 'blog', ...monitor({}) });
+  expect([stack.status, stack.failures[0], monitors.size]).toEqual([
+    'ROLLBACK_COMPLETE',
+    expect.stringContaining('is not granted the host'),
+    0,
+  ]);
+});
+
+test('the secret is in no log and no answer', () => {
+  expect(rehearsal.logs.length).toBeGreaterThan(0);
+  expect(JSON.stringify([rehearsal.logs, rehearsal.exchanges])).not.toContain('planted');
+});
