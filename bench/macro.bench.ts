@@ -49,10 +49,14 @@ async function warm(template: string): Promise<Row[]> {
   };
   await medians(30, quick);
   const { floor, ours } = await medians(101, quick);
+  // The peer warns of every attribute that it cannot resolve, and printing is not what is measured.
+  const { warn } = console;
+  console.warn = () => {};
   const beside = await medians(9, {
     ours: quick.ours,
     resolver: () => timeMs(() => JSON.stringify(new Resolver(JSON.parse(template), { RefResolvers }).evaluateNodes())),
   });
+  console.warn = warn;
   const lead = beside.resolver / beside.ours;
   return [
     {

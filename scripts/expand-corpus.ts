@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { messageOf } from '../lib/aws/log.ts';
 import { type TransformOptions, transformTemplate } from '../lib/macro/transform.ts';
 import { type Parameter, parseTemplate, type Template } from '../lib/template/index.ts';
-import { validatorErrors } from '../test/support/validate.ts';
+import { validatorFindings } from '../test/support/validate.ts';
 
 const PLACE = { region: 'us-east-1', account: '123456789012', namespace: 'stackhand', pin: true };
 const NOT_PLAIN = /Rain::|^\s*"?Transform"?\s*:|Fn::Transform|!Transform/m;
@@ -36,6 +36,8 @@ function waysToExpand(template: Template): Record<string, TransformOptions> {
     minimal: { ...full, parameters: defaults, mode: 'minimal' },
   };
 }
+
+const validatorErrors = (template: Template): string[] => validatorFindings(template, ['ERROR', 'FATAL']);
 
 /** Without the message, which may quote a value that has been folded. */
 const kindOf = (finding: string): string => finding.slice(0, finding.indexOf(':'));

@@ -6,7 +6,7 @@ import { CompositeEngine, TemplateFile } from '@aws/cloudformation-validate';
 let engine: CompositeEngine | undefined;
 
 /** The warnings and errors of AWS's validator for a template, one line each. */
-export function validatorFindings(template: object): string[] {
+export function validatorFindings(template: object, severities = ['WARN', 'ERROR', 'FATAL']): string[] {
   engine ??= new CompositeEngine();
   const folder = mkdtempSync(join(tmpdir(), 'stackhand-validate-'));
   try {
@@ -14,7 +14,7 @@ export function validatorFindings(template: object): string[] {
     writeFileSync(file, JSON.stringify(template, null, 1));
     return engine
       .validateTemplate(new TemplateFile(file))
-      .diagnostics.filter(({ severity }) => ['WARN', 'ERROR', 'FATAL'].includes(severity))
+      .diagnostics.filter(({ severity }) => severities.includes(severity))
       .map(({ ruleId, entity, message }) => `${ruleId} ${entity?.logicalId ?? ''}: ${message}`);
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -6,11 +6,12 @@ import { release } from '../evaluate/dependencies.ts';
 import { foldArgument, foldMembers, resolve } from '../evaluate/fold.ts';
 import { isLoop } from '../evaluate/loops.ts';
 import { findVariable, type Handler, isDeployment, type Scope } from '../evaluate/scope.ts';
-import { defer, isUnknown, spelt } from '../evaluate/unknown.ts';
+import { callOf, defer, isUnknown, spelt } from '../evaluate/unknown.ts';
 import { splitAttribute } from '../short-forms.ts';
 import { escapeForSub, subPieces } from '../sub-syntax.ts';
 
 const SIGNATURE = ['string', 'variables'];
+const NAME = /^[\w.:]+$/;
 
 export const sub: Handler = (args, scope, node) => {
   const [first, second] = Array.isArray(args) ? positional(args, SIGNATURE, 1) : [args];
@@ -33,8 +34,10 @@ export const sub: Handler = (args, scope, node) => {
     if (isScalar(value)) text += value;
     else {
       if (!isUnknown(value)) refuse(`\${${name}} must be text, not ${describe(value)}`);
-      if (isLooped) name = freshName(name, pieces, given);
-      if (isGiven || isLooped) {
+      if (isLooped && source === `\${${name}}` && !given) return value;
+      const direct = isLooped ? directName(value, given, scope) : undefined;
+      if (isLooped) name = direct ?? freshName(name, pieces, given);
+      if (isGiven || (isLooped && !direct)) {
         kept ??= {};
         setOwn(kept, name, value);
       }
@@ -78,7 +81,7 @@ function isVariable(name: string, scope: Scope): boolean {
 function lookUp(name: string, scope: Scope, node: JsonObject): Json {
   // Whether CloudFormation takes `${ !x}` for an escape is not known, so it stays as it is.
   if (name[0] === '!') return defer('Ref', name);
-  if (!scope.run.values.has(name) && !/^[\w.:]+$/.test(name)) {
+  if (!scope.run.values.has(name) && !NAME.test(name)) {
     refuse(`${quote(name)} is not a variable name; write \${!…} for a literal \${…}`);
   }
   const parts = splitAttribute(name);
@@ -91,6 +94,15 @@ function lookUp(name: string, scope: Scope, node: JsonObject): Json {
     }
     throw error;
   }
+}
+
+/** How the string itself can spell a `Ref` or `Fn::GetAtt`, unless a variable would hide that name. */
+function directName(value: Json, given: JsonObject | undefined, scope: Scope): string | undefined {
+  const call = callOf(value);
+  const parts = call?.name === 'Ref' || call?.name === 'Fn::GetAtt' ? [call.args].flat() : [];
+  const name = parts.every(isScalar) ? parts.join('.') : '';
+  const isHidden = isVariable(name, scope) || (given !== undefined && Object.hasOwn(given, name));
+  return NAME.test(name) && !isHidden && (call?.name === 'Ref') !== name.includes('.') ? name : undefined;
 }
 
 /** A name for the unknown value of a loop's variable that hides no other in this `Fn::Sub`. */
