@@ -5,6 +5,7 @@ import type { DriftReport, Report } from '../report/types.ts';
 interface Subject {
   stack?: string;
   tags?: Record<string, string>;
+  detailMissing?: boolean;
 }
 
 /** What a route gets of a report: all of it, nothing, or those parts of a digest that are about its stacks. */
@@ -30,11 +31,14 @@ function narrowed(route: Route, digest: DriftReport): DriftReport | undefined {
   return { ...digest, outcome, findings, unchecked, stacksChecked: undefined };
 }
 
-// Where the tags could not be read, the report goes out: a stray message is better than a failure nobody hears of.
-function selects(route: Route, { stack = '', tags }: Subject): boolean {
-  const hasTag = ([key, pattern]: [string, string]): boolean =>
-    !tags || (Object.hasOwn(tags, key) && matchesWildcard(pattern, tags[key] ?? ''));
-  return matchesAny(route.stacks, stack) && Object.entries(route.tags ?? {}).every(hasTag);
+function selects(route: Route, { stack = '', tags, detailMissing }: Subject): boolean {
+  if (!matchesAny(route.stacks, stack)) return false;
+  // Where the tags could not be read, a stray message is better than a failure that nobody hears of.
+  if (!tags && detailMissing) return true;
+  const own = new Map(Object.entries(tags ?? {}));
+  return Object.entries(route.tags ?? {}).every(
+    ([key, pattern]) => own.has(key) && matchesWildcard(pattern, own.get(key) ?? ''),
+  );
 }
 
 function matchesAny(patterns: string[] | undefined, text: string): boolean {

@@ -1,0 +1,88 @@
+import { describe, expect, test } from 'vitest';
+import { consoleLink } from '../../lib/report/identity.ts';
+import { publishReport, publishReportText } from '../../lib/report/publish.ts';
+import { scrubText } from '../../lib/report/scrub.ts';
+import { reportText } from '../../lib/report/text.ts';
+import { causeWith, driftFinding, driftReport, failureReport, parseReport, STACK_ID } from '../support/reports.ts';
+
+async function published(publish, report) {
+  const messages = [];
+  await publish(async (message) => void messages.push(message), report);
+  return messages[0];
+}
+
+describe.each([publishReport, publishReportText])('%o', (publish) => {
+  test("keeps within SNS's limits of bytes and subject", async () => {
+    const findings = Array.from({ length: 3000 }, () => driftFinding('a', { detail: '語'.repeat(100) }));
+    const { Subject, Message } = await published(
+      publish,
+      driftReport({ stack: `${'s'.repeat(50)}\n${'s'.repeat(77)}`, findings }),
+    );
+    expect(Subject).toMatch(/^.{1,99}$/);
+    expect(Buffer.byteLength(Message)).toBeLessThan(250_000);
+  });
+
+  test('gives a digest no stack attribute, since SNS refuses an empty one', async () => {
+    const { MessageAttributes } = await published(publish, driftReport({ stack: undefined }));
+    expect(Object.keys(MessageAttributes)).toEqual(['kind', 'outcome', 'severity', 'account', 'region']);
+  });
+});
+
+test('a report that is cut to fit keeps its cause and its schema, and counts what it lost', async () => {
+  const changes = Array.from({ length: 9000 }, (_, index) => ({
+    action: 'added',
+    path: `Queue${index}`,
+    resourceType: 'T',
+  }));
+  const report = parseReport((await published(publishReport, failureReport({ changes }))).Message);
+  expect(report.cause).toEqual(failureReport().cause);
+  expect(report.changes.length + report.omitted).toBe(9000);
+  expect(reportText(report)).toContain(`${report.omitted} more entries did not fit`);
+});
+
+test('in plain text, a reason cannot pass for a heading', () => {
+  expect(reportText(failureReport({ cause: causeWith('x\n\nWarnings\n  none') }))).not.toMatch(/^Warnings/m);
+});
+
+test.each([
+  ['aws', 'https://console.aws.amazon.com/'],
+  ['aws-cn', 'https://console.amazonaws.cn/'],
+  ['aws-us-gov', 'https://console.amazonaws-us-gov.com/'],
+  ['aws-iso', undefined],
+])('the console of %s', (partition, origin) => {
+  expect(consoleLink(STACK_ID.replace(':aws:', `:${partition}:`), 'events')?.split('cloudformation/')[0]).toBe(origin);
+});
+
+describe('scrubText', () => {
+  test.each([
+    ['PUT https://b.s3.amazonaws.com/k?X-Amz-Signature=abc failed', 'PUT https://b.s3.amazonaws.com/k failed'],
+    ['(see https://example.com/a?b=c).', '(see https://example.com/a).'],
+    ['postgres://app:p@ss@db:5432/shop', 'postgres://****@db:5432/shop'],
+    ['https://hooks.slack.com/services/T0/B0/abc', 'https://hooks.slack.com/****'],
+    ['Server=db;Password=abc;Port=1', 'Server=db;Password=****;Port=1'],
+    ['got {"user":"app","apiKey": "a b"}', 'got {"user":"app","apiKey": ****}'],
+    ['message: "login with token=abc failed"', 'message: "login with token=**** failed"'],
+    ['message: "got {\\"password\\":\\"abc\\"}"', 'message: "got {\\"password\\":****}"'],
+    ['String measured: {"DB_PASSWORD":"abc","STAGE":"prod"}', 'String measured: {"DB_PASSWORD":****,"STAGE":"prod"}'],
+    ['Authorization: Bearer abcdefghijklmnopqrstuvwxyz', 'Authorization: Bearer ****'],
+  ])('%s', (text, scrubbed) => {
+    expect(scrubText(text)).toBe(scrubbed);
+  });
+
+  test.each([
+    'Resource handler returned message: "No" (RequestToken: 6b4cb242, HandlerErrorCode: InvalidRequest)',
+    'Invalid token: it has expired',
+    'not authorized to perform: secretsmanager:GetSecretValue on resource: arn:aws:secretsmanager:eu-north-1:1:secret:db',
+    'SecretId=db-login',
+  ])('leaves %s', (text) => {
+    expect(scrubText(text)).toBe(text);
+  });
+
+  test.each(['a', 'abc=', 'abc="', 'http://', 'abc: "', '-----BEGIN PRIVATE KEY-----'])(
+    'gets through 256 KB of %j',
+    (piece) => {
+      const text = piece.repeat(256_000 / piece.length);
+      expect(scrubText(`${text} ; token=abc`)).toMatch(/\*{4}$/);
+    },
+  );
+});
