@@ -1,5 +1,6 @@
 export type { Log } from './aws/log.ts';
 export { defineResource } from './resource/define.ts';
+export { createProvider, type ProviderHandler } from './resource/provider.ts';
 export type {
   Attributes,
   Found,

@@ -31,7 +31,8 @@ export interface Difference {
 
 export interface ReadReply {
   stackhand: 1;
-  status: 'IN_SYNC' | 'MODIFIED' | 'DELETED' | 'NOT_CHECKED';
+  /** `NOT_CHECKED` may pass. `UNSUPPORTED` will be the reply next time too. */
+  status: 'IN_SYNC' | 'MODIFIED' | 'DELETED' | 'NOT_CHECKED' | 'UNSUPPORTED';
   differences: Difference[];
   /** Why it was not checked. */
   reason?: string;

@@ -1,4 +1,5 @@
 import { changeRecord, type StateStore } from '../aws/state-store.ts';
+import { concealed, type RequestKey, revealed } from './confidential.ts';
 import { decode, encode, holdersKey, type RecordName, recordKey } from './layout.ts';
 import { blankRecord, type ResourceRecord, type Thing } from './record.ts';
 import { digestOf, seal, unseal } from './seal.ts';
@@ -33,12 +34,12 @@ interface Holder {
   since: number;
 }
 
-export function storedLedger(store: StateStore, name: RecordName): Ledger {
+export function storedLedger(store: StateStore, name: RecordName, requestKey?: RequestKey): Ledger {
   const { stackId, logicalId, provider } = name;
   const key = recordKey(name);
   const owner = digestOf(stackId, logicalId);
   const open = (body: string | undefined): ResourceRecord =>
-    body === undefined ? blankRecord() : unseal(decode<StoredRecord>(key, body).sealed, stackId);
+    body === undefined ? blankRecord() : revealed(unseal(decode<StoredRecord>(key, body).sealed, stackId), requestKey);
 
   async function changeHolders(thing: ThingName, edit: (others: Holder[]) => Holder[]): Promise<Holder[]> {
     const at = holdersKey(provider, thing.type, thing.id);
@@ -63,7 +64,8 @@ export function storedLedger(store: StateStore, name: RecordName): Ledger {
         result = edit(record);
         if (JSON.stringify(record) === before) return undefined;
         const stack = stackId.split('/')[1] ?? '';
-        return encode({ stack, live: record.things.length > 0, sealed: seal(record, stackId) } satisfies StoredRecord);
+        const sealed = seal(concealed(record, requestKey), stackId);
+        return encode({ stack, live: record.things.length > 0, sealed } satisfies StoredRecord);
       });
       return result as Result;
     },

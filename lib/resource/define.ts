@@ -6,7 +6,7 @@ import type { Properties, ResourceDefinition } from './types.ts';
 
 const HOOKS = ['prepare', 'find', 'create', 'update', 'delete', 'ready', 'read'] as const;
 const SWITCHES = ['adopt', 'noEcho'] as const;
-const MEMBERS = ['type', 'schema', 'replaceOn', ...SWITCHES, ...HOOKS];
+const MEMBERS = ['type', 'schema', 'replaceOn', 'keepData', ...SWITCHES, ...HOOKS];
 const TYPE_NAME = /^(?:Custom::[\w@-]{1,60}|AWS::CloudFormation::CustomResource)$/;
 
 function* mistakesIn(definition: ResourceDefinition): Iterable<string> {

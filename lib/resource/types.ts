@@ -82,7 +82,7 @@ type Optional<T> = Awaitable<T | undefined | void>;
 // A method's parameters are compared loosely, which lets definitions of different types share one list.
 type Question<Input> = { ask(input: Input): boolean }['ask'];
 
-/** A custom resource type. `Props` is inferred from the schema, and `State` from what `ready` returns. */
+/** A custom resource type. `Props` is inferred from the schema, and `State` is what `ready` carries from poll to poll. */
 export interface ResourceDefinition<Props = Properties, State = unknown> {
   /** Such as `Custom::User`. */
   type: string;
@@ -94,6 +94,8 @@ export interface ResourceDefinition<Props = Properties, State = unknown> {
   adopt?: boolean | Question<Props>;
   /** Masks the attributes wherever CloudFormation shows them. */
   noEcho?: boolean | Question<Props>;
+  /** Whether the ledger keeps the attributes, as `oldData`. Default: yes, unless they are NoEcho and there is `update`. */
+  keepData?: boolean;
 
   /** Rewrites the raw properties before they are validated. */
   prepare?(input: HookContext & { props: Properties }): Awaitable<Properties>;
@@ -104,7 +106,17 @@ export interface ResourceDefinition<Props = Properties, State = unknown> {
     input: HookContext & { props: Props; created(id: string): Promise<void> },
   ): Awaitable<{ id: string; data?: Attributes }>;
   /** Changes the thing in place and returns all of its attributes. `oldProps` may not fit today's schema. */
-  update?(input: HookContext & { id: string; props: Props; oldProps: Props }): Optional<{ data?: Attributes }>;
+  update?(
+    input: HookContext & {
+      id: string;
+      props: Props;
+      oldProps: Props;
+      /** The attributes last answered, if the ledger has them. */
+      oldData: Attributes | undefined;
+      /** This undoes an Update that did not succeed, and that may have changed nothing. */
+      rollingBack: boolean;
+    },
+  ): Optional<{ data?: Attributes }>;
   /**
    * Must succeed if the thing is gone already. `props` may not fit today's schema. With `{ done: false }` it is called
    * again later; the `status` of `{ done: true }` becomes the answer's reason.

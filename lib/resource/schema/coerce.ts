@@ -1,0 +1,36 @@
+// CloudFormation turns every scalar into a string, and only the schema knows which were not.
+// Ajv's own coercion would read " " as 0 and "0x10" as 16, and would refuse "1" for `enum: [1, 2]`.
+
+import { fixedValues, type Leaf, mapLeaves } from './walk.ts';
+
+const DECIMAL = /^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+
+/** A copy of `props` with booleans and numbers where the schema asks for them. */
+export function coerce<Value>(schema: unknown, props: Value): Value {
+  return mapLeaves(schema, props, coerceLeaf);
+}
+
+function coerceLeaf({ value, schemas }: Leaf): unknown {
+  if (typeof value !== 'string') return value;
+  const types = new Set<unknown>();
+  for (const schema of schemas) {
+    const fixed = fixedValues(schema);
+    if (fixed?.includes(value)) return value;
+    for (const type of fixed?.map((each) => typeof each) ?? [schema.type].flat()) {
+      if (type !== 'string' || admits(schema.pattern, value, fixed)) types.add(type);
+    }
+  }
+  if (types.has('string')) return value;
+  if (types.has('boolean') && (value === 'true' || value === 'false')) return value === 'true';
+  return (types.has('number') || types.has('integer')) && isExactNumber(value) ? Number(value) : value;
+}
+
+function admits(pattern: unknown, text: string, fixed: unknown): boolean {
+  return !fixed && (typeof pattern !== 'string' || new RegExp(pattern, 'u').test(text));
+}
+
+/** A whole number beyond 2^53 would silently become another. */
+function isExactNumber(text: string): boolean {
+  if (!DECIMAL.test(text)) return false;
+  return /^-?\d+$/.test(text) ? Number.isSafeInteger(Number(text)) : Number.isFinite(Number(text));
+}

@@ -1,0 +1,73 @@
+// CloudFormation resolves no secure dynamic reference for a custom resource: the provider gets the text.
+
+import { messageOf } from '../../aws/log.ts';
+import { isObject, own } from '../../input/json.ts';
+import type { Redactor } from './redactor.ts';
+
+const REFERENCE = /\{\{resolve:(secretsmanager|ssm-secure):([^{}]*)\}\}/g;
+const ARN_FIELDS = 7;
+
+export function hasReference(text: string): boolean {
+  return text.search(REFERENCE) >= 0;
+}
+
+/** Returns a function that resolves the references in a text. Each is fetched once, so that old and new properties agree. */
+export function createResolver(redactor: Redactor): (text: string) => Promise<string> {
+  const fetched = new Map<string, Promise<string>>();
+
+  async function fetchOne([reference, service, name = '']: RegExpExecArray): Promise<string> {
+    try {
+      const value = await (service === 'secretsmanager' ? fromSecretsManager(name) : fromParameterStore(name));
+      redactor.add(value);
+      // A hook may take a whole JSON secret apart.
+      if (value.startsWith('{')) redactor.add(objectIn(value));
+      return value;
+    } catch (cause) {
+      throw new Error(`${reference} cannot be resolved: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  return async (text) => {
+    const values: string[] = [];
+    for (const match of text.matchAll(REFERENCE)) {
+      const value = fetched.get(match[0]) ?? fetchOne(match);
+      fetched.set(match[0], value);
+      values.push(await value);
+    }
+    return text.replace(REFERENCE, () => values.shift() ?? '');
+  };
+}
+
+/** `secret-id:SecretString:json-key:version-stage:version-id`, of which all but the first may be empty. */
+async function fromSecretsManager(name: string): Promise<string> {
+  const fields = name.split(':');
+  const SecretId = fields.splice(0, name.startsWith('arn:') ? ARN_FIELDS : 1).join(':');
+  const [kind, key, stage, version] = fields;
+  if ((kind && kind !== 'SecretString') || fields.length > 4) {
+    throw new Error('write it as secret-id:SecretString:json-key:version-stage:version-id');
+  }
+  const { getSecret } = await import('./stores.ts');
+  const text = await getSecret({ SecretId, VersionStage: stage || undefined, VersionId: version || undefined });
+  if (text === undefined) throw new Error('the secret is binary');
+  if (!key) return text;
+  const value = own(objectIn(text), key);
+  if (value === undefined) throw new Error(`the secret is not a JSON object with the key ${key}`);
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+/** `name:version`, which is also how the API selects a version. */
+async function fromParameterStore(name: string): Promise<string> {
+  const { getParameter } = await import('./stores.ts');
+  const value = await getParameter(name.replace(/:$/, ''));
+  if (value === undefined) throw new Error('the parameter has no value');
+  return value;
+}
+
+function objectIn(text: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

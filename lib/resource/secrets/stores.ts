@@ -1,0 +1,28 @@
+// Loaded by `import()`, so that a request without references pays nothing for the SDK.
+import {
+  GetSecretValueCommand,
+  type GetSecretValueRequest,
+  SecretsManagerClient,
+} from '@aws-sdk/client-secrets-manager';
+import { GetParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+
+/** An ARN may name another region than the function's. */
+function settingsFor(name = ''): { region?: string; maxAttempts: number; requestHandler: object } {
+  return {
+    region: name.startsWith('arn:') ? name.split(':')[3] : undefined,
+    maxAttempts: 5,
+    requestHandler: { connectionTimeout: 2000, requestTimeout: 5000, throwOnRequestTimeout: true },
+  };
+}
+
+export async function getSecret(request: GetSecretValueRequest): Promise<string | undefined> {
+  const client = new SecretsManagerClient(settingsFor(request.SecretId));
+  const reply = await client.send(new GetSecretValueCommand(request)).finally(() => client.destroy());
+  return reply.SecretString;
+}
+
+export async function getParameter(Name: string): Promise<string | undefined> {
+  const client = new SSMClient(settingsFor(Name));
+  const command = new GetParameterCommand({ Name, WithDecryption: true });
+  return (await client.send(command).finally(() => client.destroy())).Parameter?.Value;
+}
