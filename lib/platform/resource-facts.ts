@@ -11,6 +11,8 @@ export interface ResourceFacts {
   stateful: boolean;
   /** The property or attribute that `Ref` gives, where a single one does. */
   identifier?: string;
+  /** The property that gives it a name which no other may have at the same time. */
+  nameProperty?: string;
   /** Such as `arn:${Partition}:sqs:${Region}:${Account}:${QueueName}`. */
   arnTemplate?: string;
 }
@@ -24,4 +26,11 @@ let factsByType: Map<string, ResourceFacts> | undefined;
 export function resourceFacts(type: string): ResourceFacts | undefined {
   factsByType ??= new Map(JSON.parse(readFileSync(RESOURCE_FACTS_FILE, 'utf8')));
   return factsByType.get(type);
+}
+
+/** Clusters, and database instances outside a cluster, are the only types whose default is not Delete. */
+export function defaultDeletionPolicy(type: string, properties: Record<string, unknown> = {}): 'Delete' | 'Snapshot' {
+  const isDatabase =
+    type === 'AWS::RDS::DBCluster' || (type === 'AWS::RDS::DBInstance' && !properties.DBClusterIdentifier);
+  return isDatabase ? 'Snapshot' : 'Delete';
 }

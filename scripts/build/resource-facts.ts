@@ -24,6 +24,16 @@ function replacementsIn(spec: Spec, properties: Properties, prefix: string, with
   });
 }
 
+/** A queue's identifier is its URL, but its ARN shows that the name alone tells it apart. */
+function namePropertyOf({ primaryIdentifier = [], arnTemplate = '', properties }: Resource): string | undefined {
+  const inArn = [...arnTemplate.matchAll(/\$\{(?!Partition\}|Region\}|Account\})(\w+)\}/g)].map(
+    ([, name = '']) => name,
+  );
+  return [primaryIdentifier, inArn]
+    .flatMap((names) => (names.length === 1 ? names : []))
+    .find((name) => /(Name|Identifier)$/.test(name) && properties[name]?.causesReplacement === 'yes');
+}
+
 function factsOf(spec: Spec, resource: Resource): ResourceFacts {
   const additional = (resource.additionalReplacementProperties ?? []).map((path) => [path.join('/'), 'Always']);
   const attributes = Object.entries(resource.attributes)
@@ -35,6 +45,7 @@ function factsOf(spec: Spec, resource: Resource): ResourceFacts {
     attributes: Object.fromEntries(attributes),
     stateful: resource.isStateful ?? false,
     identifier: identifiers.length === 1 ? identifiers[0] : undefined,
+    nameProperty: namePropertyOf(resource),
     arnTemplate: resource.arnTemplate,
   };
 }

@@ -2,10 +2,11 @@ import type { Cloud } from '../cloud/types.ts';
 import { perform } from './api/actions.ts';
 import { nameCall } from './api/query.ts';
 import { handlerFor } from './handlers/index.ts';
+import { addScript } from './handlers/scripts.ts';
 import { serveUploads } from './handlers/uploads.ts';
 import { alarmName, checkAlarms } from './operations/alarms.ts';
 import type { Resource, Stack, World } from './state/model.ts';
-import { newControl, requireStack, rootOf } from './state/stacks.ts';
+import { newControl, requireStack } from './state/stacks.ts';
 import type { Engine, EngineOptions, ResourceView } from './types.ts';
 
 function newWorld(cloud: Cloud, options: EngineOptions): World {
@@ -37,11 +38,11 @@ function viewOf({ instance, status }: Resource): ResourceView {
   return structuredClone({ logicalId, type, status, physicalId, attributes, properties, standIn });
 }
 
-/** One operation may be queued behind another, as a deletion is behind the creation that it interrupts. */
-async function idle(root: Stack): Promise<void> {
-  const { running } = root;
-  await running;
-  if (root.running !== running) await idle(root);
+/** A nested stack's operation is usually its root's. A deletion queues behind the creation that it interrupts. */
+async function idle(stack: Stack): Promise<void> {
+  const { running } = stack;
+  await Promise.all([running, stack.parent && idle(stack.parent)]);
+  if (stack.running !== running) await idle(stack);
 }
 
 function subscribe<Listener>(listeners: Set<Listener>, listener: Listener): () => void {
@@ -57,7 +58,7 @@ export function createEngine(cloud: Cloud, options: EngineOptions): Engine {
   return {
     call: async <Output>(action: string, input: object) =>
       structuredClone(await perform(world, action, structuredClone(input))) as Output,
-    idle: async (stackId) => idle(rootOf(requireStack(world, stackId))),
+    idle: async (stackId) => idle(requireStack(world, stackId)),
     events: (stackId) => [...requireStack(world, stackId).events],
     onEvent: (listener) => subscribe(world.eventListeners, listener),
     resources: (stackId) =>
@@ -67,13 +68,7 @@ export function createEngine(cloud: Cloud, options: EngineOptions): Engine {
     standIns: (stackId) => [...requireStack(world, stackId).standIns].map(([logicalId, type]) => ({ logicalId, type })),
     exchanges: world.exchanges,
     onExchange: (listener) => subscribe(world.exchangeListeners, listener),
-    script(target, script) {
-      const entry = { target, script, failures: 0 };
-      world.scripts.push(entry);
-      return () => {
-        world.scripts = world.scripts.filter((other) => other !== entry);
-      };
-    },
+    script: (target, script) => addScript(world, target, script),
     setAlarm(nameOrArn, state) {
       world.alarms[state === 'ALARM' ? 'add' : 'delete'](alarmName(nameOrArn));
       for (const stack of world.liveStacks.values()) checkAlarms(world, stack);

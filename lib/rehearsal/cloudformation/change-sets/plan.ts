@@ -1,6 +1,7 @@
 // Works out what an update would do, without doing it.
 
 import type { PolicyAction, ResourceChange } from '@aws-sdk/client-cloudformation';
+import { defaultDeletionPolicy } from '../../../platform/resource-facts.ts';
 import { type Reference, referencesOf } from '../../../template/index.ts';
 import { evaluateResource, valueFrom, wantedOf } from '../definition/deployed.ts';
 
@@ -126,7 +127,10 @@ function modification(plan: Plan, old: Instance, wanted: Wanted): ResourceChange
 }
 
 function removal(plan: Plan, old: Instance): ResourceChange {
-  const PolicyAction = (old.deletionPolicy ?? 'Delete').replace('ExceptOnCreate', '') as PolicyAction;
+  const PolicyAction = (old.deletionPolicy ?? defaultDeletionPolicy(old.type, old.properties)).replace(
+    'ExceptOnCreate',
+    '',
+  ) as PolicyAction;
   return { ...identityOf(old), Action: 'Remove', PolicyAction, BeforeContext: contextOf(plan, old) };
 }
 

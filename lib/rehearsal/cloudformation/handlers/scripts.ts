@@ -1,8 +1,28 @@
+import { InputError } from '../../../input/errors.ts';
+import { didYouMean } from '../../../input/suggest.ts';
 import { matchesWildcard } from '../../../policy/wildcard.ts';
-import type { Handler, Job, Script } from '../state/model.ts';
+import type { Handler, Job, Script, World } from '../state/model.ts';
 import { pause } from '../state/time.ts';
 import type { ResourceScript } from '../types.ts';
 import { cancellation } from './reasons.ts';
+
+function checkKeys(value: object, known: string[], what: string): void {
+  const unknown = Object.keys(value).find((key) => !known.includes(key));
+  if (unknown) throw new InputError(`${what} has no option ${unknown}${didYouMean(unknown, known)}`);
+}
+
+/** Returns a function that removes the script. A misspelt option is refused: it would make a test pass for nothing. */
+export function addScript(world: World, target: string, script: ResourceScript): () => void {
+  checkKeys(script, ['id', 'attributes', 'seconds', 'fail', 'signals'], 'a script');
+  checkKeys(script.fail ?? {}, ['create', 'update', 'delete', 'drift', 'times'], "a script's fail");
+  for (const signal of script.signals ?? [])
+    checkKeys(signal, ['id', 'status', 'reason', 'data', 'afterSeconds'], 'a signal');
+  const entry = { target, script, failures: 0 };
+  world.scripts.push(entry);
+  return () => {
+    world.scripts = world.scripts.filter((other) => other !== entry);
+  };
+}
 
 function scriptsFor({ world, stack, logicalId, type }: Job): Script[] {
   const names = [logicalId, `${stack.name}/${logicalId}`, type];

@@ -1,17 +1,17 @@
 // Brings one resource to what the definition asks. A rollback uses the same steps with the earlier definition.
 
+import { resourceFacts } from '../../../platform/resource-facts.ts';
 import { type PolicyChange, stackPolicyViolations } from '../../../policy/stack-policy.ts';
 import { messageOf, ResourceFailure } from '../state/errors.ts';
 import { setResource } from '../state/events.ts';
 import type { Instance, PlannedResource, Resource, Stack, Wanted } from '../state/model.ts';
 import { recreationFor } from '../state/replacement.ts';
 import { isRollingBack } from '../state/stacks.ts';
-import { same } from '../state/values.ts';
+import { memberOf, same } from '../state/values.ts';
 import { jobFor, madeOf, type Pass } from './job.ts';
 import { remove } from './remove.ts';
 
 const REPLACING = 'Requested update requires the creation of a new physical resource; hence creating one.';
-const NO_REPLACEMENT = 'Replacement type updates not supported on stack with disable-rollback.';
 
 /** Why the stack's policy refuses a change, if it does. It has no say in a rollback. */
 export function policyRefusal(stack: Stack, instance: Instance, action: PolicyChange['action']): string | undefined {
@@ -72,6 +72,16 @@ function supersede(stack: Stack, old: Instance, { updateReplacePolicy }: Wanted)
   stack.superseded.push({ ...old, updateReplacePolicy });
 }
 
+function replacementRefusal(stack: Stack, old: Instance, wanted: Wanted): string | undefined {
+  if (stack.operation.rollbackDisabled && stack.stable)
+    return 'Replacement type updates not supported on stack with disable-rollback.';
+  const [before, after] = [old, wanted].map(({ properties }) =>
+    memberOf(properties, resourceFacts(old.type)?.nameProperty ?? ''),
+  );
+  if (before === undefined || before !== after) return undefined;
+  return `CloudFormation cannot update a stack when a custom-named resource requires replacing. Rename ${before} and update the stack again.`;
+}
+
 async function replace(pass: Pass, planned: PlannedResource, old: Instance, wanted: Wanted): Promise<boolean> {
   const { world, stack } = pass;
   const { instance, failure } = await make(pass, planned, wanted, (_, reason = REPLACING) =>
@@ -124,9 +134,9 @@ async function update(pass: Pass, planned: PlannedResource, resource: Resource, 
   const replaces = changed && (turnsStandIn || recreationFor(old.type, old.properties, wanted.properties) === 'Always');
   const refusal =
     ((changed || retouched) && policyRefusal(stack, old, replaces ? 'Update:Replace' : 'Update:Modify')) ||
-    (changed && handler.refusesUpdate?.(old.properties, wanted.properties));
+    (changed && handler.refusesUpdate?.(old.properties, wanted.properties)) ||
+    (replaces && replacementRefusal(stack, old, wanted));
   if (refusal) return failUpdate(pass, old, refusal);
-  if (replaces && stack.operation.rollbackDisabled && stack.stable) return failUpdate(pass, old, NO_REPLACEMENT);
   if (replaces) return replace(pass, planned, old, wanted);
   if (calls) return modify(pass, old, wanted);
   if (retouched) setResource(world, stack, old, 'UPDATE_IN_PROGRESS');

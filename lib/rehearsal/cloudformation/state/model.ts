@@ -143,7 +143,7 @@ export interface Stack {
   lastOperations: OperationEntry[];
   /** The type of every operation so far, by id. */
   operationTypes: Map<string, OperationType>;
-  /** Settles when the operation in progress has ended. A nested stack's is its root's. */
+  /** Settles when the operation in progress has ended, unless its parent drives it. */
   running: Promise<void>;
   /** The action that each ClientRequestToken was used for. */
   tokens: Map<string, string>;

@@ -84,6 +84,11 @@ test('it says what is replaced, why, and what becomes of the old', async () => {
   expect(stack.status).toBe('CREATE_COMPLETE');
 });
 
+test('a database is removed with a snapshot unless the template says otherwise', async () => {
+  const stack = await aws.deploy({ Resources: { Vpc: vpc(), Db: { Type: 'AWS::RDS::DBCluster' } } });
+  expect((await plan(stack.name, { Resources: { Vpc: vpc() } })).changes.Db.PolicyAction).toBe('Snapshot');
+});
+
 test('values come when asked for, secrets never', async () => {
   const template = (InstanceTenancy) => ({
     Parameters: { Secret: { Type: 'String', NoEcho: true } },

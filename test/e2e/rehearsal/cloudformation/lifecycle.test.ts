@@ -135,6 +135,17 @@ describe('update', () => {
     expect(stack.resource('Vpc').physicalId).not.toBe(old);
   });
 
+  test('a resource cannot be replaced under the name that it has', async () => {
+    const table = (TableName, ImportSourceSpecification) => ({
+      Resources: { Table: { Type: 'AWS::DynamoDB::Table', Properties: { TableName, ImportSourceSpecification } } },
+    });
+    const stack = await aws.deploy(table('jobs'));
+    expect((await stack.update({ template: table('jobs', { InputFormat: 'CSV' }) })).failures).toEqual([
+      expect.stringContaining('Rename jobs and update the stack again'),
+    ]);
+    expect((await stack.update({ template: table('tasks', { InputFormat: 'CSV' }) })).status).toBe('UPDATE_COMPLETE');
+  });
+
   test('a rollback returns to the replaced resources, and deletes the new ones', async () => {
     const Outputs = { Id: { Value: { Ref: 'Subnet' } } };
     const stack = await aws.deploy({ ...network(), Outputs });

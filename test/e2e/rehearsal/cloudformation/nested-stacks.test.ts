@@ -105,6 +105,12 @@ test('a child that failed with rollback disabled is retried with what it had mad
   expect(root.resource('Outer').properties.VpcId).toBe(physicalId);
 });
 
+test('a child can be updated on its own', async () => {
+  const { nested } = await deployed();
+  aws.script('Inner', { seconds: 60 });
+  expect((await nested.update({ parameters: { Dns: false } })).status).toBe('UPDATE_COMPLETE');
+});
+
 test('a template that nests itself is stopped', async () => {
   const TemplateURL = 'https://templates.s3.amazonaws.com/self.json';
   const template = { Resources: { Self: { Type: 'AWS::CloudFormation::Stack', Properties: { TemplateURL } } } };

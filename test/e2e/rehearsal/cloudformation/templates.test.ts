@@ -205,6 +205,11 @@ describe('stand-ins', () => {
     expect(stack.resources).toMatchObject({ Db: { standIn: true }, Queue: { standIn: false } });
   });
 
+  test('a misspelt script is refused', () => {
+    expect(() => aws.script('Db', { attribute: {} })).toThrow('no option attribute');
+    expect(() => aws.script('Db', { fail: { Create: 'no' } })).toThrow('no option Create');
+  });
+
   test('have no attribute that AWS does not publish', async () => {
     const stack = await aws.deploy({ Resources, Outputs: outputs({ A: { 'Fn::GetAtt': 'Vpc.Nope' } }) });
     expect(stack.status).toBe('ROLLBACK_COMPLETE');
