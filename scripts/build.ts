@@ -2,9 +2,10 @@ import { functions } from './build/functions.ts';
 import { library } from './build/library.ts';
 import { reportSchemaFile } from './build/report-schema.ts';
 import { resourceFacts } from './build/resource-facts.ts';
+import { editorSchemas } from './build/schemas.ts';
 import { runStep, type Step } from './build/step.ts';
 
-const steps: Step[] = [library, resourceFacts, reportSchemaFile, ...functions];
+const steps: Step[] = [library, resourceFacts, reportSchemaFile, editorSchemas, ...functions];
 
 for (const step of steps) {
   try {

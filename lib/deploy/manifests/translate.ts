@@ -5,7 +5,7 @@ import { placed } from '../../input/place.ts';
 import { type Problem, schemaProblems } from '../../input/schema.ts';
 import { didYouMean } from '../../input/suggest.ts';
 import { resourceFacts } from '../../platform/resource-facts.ts';
-import { coerce } from '../../resource/coerce.ts';
+import { coerce } from '../../resource/schema/coerce.ts';
 import type { Template } from '../../template/index.ts';
 import type { Kind } from './kinds.ts';
 import { faultLines, logicalIdOf, type Manifest } from './manifest.ts';
