@@ -58,6 +58,8 @@ export async function storeTemplate({ cloud }: World, template: Template): Promi
 
 async function templateMember(world: World, template: Template): Promise<object> {
   const TemplateBody = JSON.stringify(template);
-  if (Buffer.byteLength(TemplateBody) <= MAX_TEMPLATE_BODY) return { TemplateBody };
+  // The limit of an inline template also holds for what its transforms make of it.
+  const mayGrow = template.Transform !== undefined || TemplateBody.includes('"Fn::Transform"');
+  if (!mayGrow && Buffer.byteLength(TemplateBody) <= MAX_TEMPLATE_BODY) return { TemplateBody };
   return { TemplateURL: await storeTemplate(world, template) };
 }
