@@ -11,6 +11,14 @@ import { validatorFindings } from '../test/support/validate.ts';
 const PLACE = { region: 'us-east-1', account: '123456789012', namespace: 'stackhand', pin: true };
 const NOT_PLAIN = /Rain::|^\s*"?Transform"?\s*:|Fn::Transform|!Transform/m;
 
+/** Faults of the templates in aws-cloudformation/aws-cloudformation-templates that show once their values are known. */
+const THEIR_OWN_FAULTS = [
+  // With the defaults, a function names a security group whose condition is false. CloudFormation refuses that too.
+  /ADCONNECTOR\.cfn\.\w+ \(defaults\).*ADConnectorDomainMembersSG is not created/,
+  // The default account id has ten digits.
+  /Portfolio\.\w+ \(other allowed values\).*'1234567890' does not match/,
+];
+
 const [folder] = process.argv.slice(2);
 if (!folder) throw new Error('usage: node scripts/expand-corpus.ts FOLDER');
 
@@ -42,15 +50,15 @@ const validatorErrors = (template: Template): string[] => validatorFindings(temp
 /** Without the message, which may quote a value that has been folded. */
 const kindOf = (finding: string): string => finding.slice(0, finding.indexOf(':'));
 
-const counts = { plain: 0, 'not plain': 0, expansions: 0, problems: 0 };
+const counts = { plain: 0, 'not plain': 0, expansions: 0, 'their own faults': 0, problems: 0 };
 function report(problem: string): void {
-  counts.problems++;
+  counts[THEIR_OWN_FAULTS.some((known) => known.test(problem)) ? 'their own faults' : 'problems']++;
   console.log(problem);
 }
 
 for (const file of globSync('**/*.{json,yaml,yml,template}', { cwd: folder }).sort()) {
   const text = readFileSync(join(folder, file), 'utf8');
-  if (!/^\s*"?Resources"?\s*:/m.test(text)) continue;
+  if (!/^\s*"?Resources"?\s*:/m.test(text) || text.includes('"fragment"')) continue;
   counts[NOT_PLAIN.test(text) ? 'not plain' : 'plain']++;
   if (NOT_PLAIN.test(text)) continue;
   try {

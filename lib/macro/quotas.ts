@@ -1,4 +1,4 @@
-import type { Path } from '../input/json.ts';
+import type { Json, Path } from '../input/json.ts';
 import { TemplateError } from '../template/errors.ts';
 import { placeIn } from '../template/origin.ts';
 import type { Template } from '../template/types.ts';
@@ -10,6 +10,10 @@ const MAX_MAPPING_ATTRIBUTES = 200;
 const MAX_NAME_LENGTH = 255;
 const MAX_DESCRIPTION_BYTES = 1024;
 const MAX_DYNAMIC_REFERENCES = 60;
+
+/** A character that takes more than a byte in JSON, or starts a dynamic reference. */
+const UNUSUAL = /[^ !#-[\]-z|}~]/;
+const LONGEST_ESCAPE = '\\u0000'.length;
 
 /** Throws a `TemplateError`, placed in `source`, that names the quota which `result` passes. */
 export function checkQuotas(result: Template, source: Template): void {
@@ -38,8 +42,24 @@ export function checkQuotas(result: Template, source: Template): void {
   const description = Buffer.byteLength(String(result.Description ?? ''));
   limit(['Description'], description, MAX_DESCRIPTION_BYTES, 'bytes of description');
 
-  const json = JSON.stringify(result);
-  limit([], Buffer.byteLength(json), MAX_TEMPLATE_BYTES, 'bytes of template body');
-  const references = new Set(json.match(/\{\{resolve:[^"]{1,2048}?\}\}/g));
+  const references = new Set<string>();
+  // Writing the JSON takes as long as a third of the expansion, so it is done only when the size is in doubt.
+  if (mostBytes(result as unknown as Json, references) > MAX_TEMPLATE_BYTES) {
+    limit([], Buffer.byteLength(JSON.stringify(result)), MAX_TEMPLATE_BYTES, 'bytes of template body');
+  }
   limit([], references.size, MAX_DYNAMIC_REFERENCES, 'dynamic references');
+}
+
+/** An upper bound on the size of `value` as JSON. It collects the dynamic references on its way. */
+function mostBytes(value: Json, references: Set<string>): number {
+  if (typeof value === 'string') {
+    if (!UNUSUAL.test(value)) return value.length + 3;
+    for (const reference of value.match(/\{\{resolve:[^{}]*\}\}/g) ?? []) references.add(reference);
+    return LONGEST_ESCAPE * value.length + 3;
+  }
+  if (typeof value !== 'object' || value === null) return String(value).length + 1;
+  let bytes = 3;
+  if (Array.isArray(value)) for (const member of value) bytes += mostBytes(member, references);
+  else for (const key in value) bytes += LONGEST_ESCAPE * key.length + 3 + mostBytes(value[key] as Json, references);
+  return bytes;
 }

@@ -18,7 +18,7 @@ export function markUnknown(node: JsonObject): JsonObject {
 
 /** Not a type guard, because a map that is not unknown is a map all the same. */
 export function isUnknown(value: Value): boolean {
-  return typeof value === 'object' && value !== null && deferred.has(value);
+  return isObject(value) && deferred.has(value);
 }
 
 /** The name and arguments of an unknown value. */

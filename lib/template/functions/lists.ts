@@ -21,16 +21,17 @@ export const join: Handler = (args, scope) => {
   const delimiter = delimiterOf(first, scope);
   const list = foldArgument(second, scope);
   if (!scope.eager || isUnknown(list)) return defer('Fn::Join', [delimiter, list]);
-  let length = 0;
-  let known = true;
-  for (const member of toList(list, 'the second argument')) {
-    if (isScalar(member)) length += String(member).length + delimiter.length;
-    else if (isUnknown(member)) known = false;
-    else refuse(`each member must be text, not ${describe(member)}`);
+  const members = toList(list, 'the second argument');
+  const stray = members.find((member) => !isScalar(member) && !isUnknown(member));
+  if (stray !== undefined) refuse(`each member must be text, not ${describe(stray)}`);
+  if (!members.every(isScalar)) return defer('Fn::Join', [delimiter, list]);
+  let text = '';
+  for (let index = 0; index < members.length; index++) {
+    const piece = (index === 0 ? '' : delimiter) + members[index];
+    spend(scope, piece.length);
+    text += piece;
   }
-  if (!known) return defer('Fn::Join', [delimiter, list]);
-  spend(scope, length);
-  return (list as Json[]).join(delimiter);
+  return text;
 };
 
 export const split: Handler = (args, scope) => {

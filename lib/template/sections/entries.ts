@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../input/json.ts';
+import { isObject, type Json, type JsonObject, setOwn } from '../../input/json.ts';
 import { Fault, within } from '../errors.ts';
 import { toText } from '../evaluate/arguments.ts';
 import { conditionEntry } from '../evaluate/conditions.ts';
@@ -10,9 +10,9 @@ import { settle } from '../evaluate/waiting.ts';
 /** The members of a section that no loop generates. */
 export function plainEntries(section: object | undefined, scope: Scope): Entry[] {
   const parent = (section ?? {}) as JsonObject;
-  return Object.entries(parent)
-    .filter(([key]) => !isLoop(key) && key !== 'Fn::Transform')
-    .map(([key, body]) => ({ name: key, body, scope, parent, key }));
+  return Object.keys(parent)
+    .filter((key) => !isLoop(key) && key !== 'Fn::Transform')
+    .map((key) => ({ name: key, body: parent[key] as Json, scope, parent, key }));
 }
 
 /** Fills `entries` with the members of a section, in order, its loops unrolled. */
@@ -20,8 +20,10 @@ export async function declare(section: object | undefined, scope: Scope, entries
   const parent = (section ?? {}) as JsonObject;
   // A loop's collection may use any plain member, wherever that stands.
   for (const entry of plainEntries(parent, scope)) entries.set(entry.name, entry);
+  const keys = Object.keys(parent);
+  if (!keys.some((key) => key.includes('::'))) return;
   const ordered: Entry[] = [];
-  for (const key in parent) {
+  for (const key of keys) {
     if (key.startsWith(OWN_PREFIX)) {
       throw new Fault('a function cannot stand for a whole section; use Fn::ForEach').at(parent, key);
     }
@@ -57,6 +59,9 @@ export function conditionOf(entry: Entry): string | undefined {
 
 /** The section with its new members, and the `Fn::Transform` that another macro has yet to run. */
 export function sectionOf(members: Iterable<[string, JsonObject]>, original: object | undefined): JsonObject {
+  const section: JsonObject = {};
+  for (const [name, member] of members) setOwn(section, name, member);
   const pending = (original as JsonObject | undefined)?.['Fn::Transform'];
-  return Object.fromEntries([...members, ...(pending === undefined ? [] : [['Fn::Transform', pending] as const])]);
+  if (pending !== undefined) section['Fn::Transform'] = structuredClone(pending);
+  return section;
 }

@@ -52,7 +52,7 @@ function foldResource(entry: Entry): JsonObject {
   return foldConditional(
     entry,
     (scope) => {
-      scope.run.released.clear();
+      if (scope.run.released.size > 0) scope.run.released.clear();
       if (!isObject(body)) refuse(`a resource is a map with a Type, not ${describe(body)}`);
       const resource = Object.keys(body).some(isFunctionKey) ? computed(body, scope) : foldAttributes(body, scope);
       if (resource.Type === undefined && !('Fn::Transform' in resource)) refuse('a resource needs a Type');
