@@ -81,7 +81,7 @@ function looksSecret(text: string): boolean {
   return (
     scrubText(plain) !== plain ||
     TOKEN.test(plain) ||
-    plain.matchAll(SETTING).some(([, name = '']) => isSecretName(name)) ||
+    [...plain.matchAll(SETTING)].some(([, name = '']) => isSecretName(name)) ||
     (!plain.startsWith('arn:') && plain.split(/[^\w+/=]+/).some(looksRandom))
   );
 }
