@@ -93,7 +93,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
       invocation.outcome = ending.outcome;
       if (ending.outcome !== 'returned') {
         invocation.error = `${ending.error.errorType}: ${ending.error.errorMessage}`;
-        world.journal.log({ function: fn.name, text: `Invoke Error ${JSON.stringify(ending.error)}` });
+        if (!closed) world.journal.log({ function: fn.name, text: `Invoke Error ${JSON.stringify(ending.error)}` });
       }
       return ending;
     } finally {

@@ -74,7 +74,7 @@ export function queuePolicyType({ queues }: Services, key: 'Queues' | 'Queue'): 
       const urls = [properties[key]].flat().map(String);
       const Policy = asText(properties.PolicyDocument);
       for (const url of urls) setQueueAttributes(queues, requireQueue(queues, url), { Policy });
-      const holders = (): Record<string, string>[] => urls.flatMap((url) => findQueue(queues, url)?.attributes ?? []);
+      const holders = (): Record<string, string>[] => urls.map((url) => findQueue(queues, url)?.attributes ?? {});
       return { undo: () => holders().map((attributes) => attributes.Policy === Policy && delete attributes.Policy) };
     },
   });

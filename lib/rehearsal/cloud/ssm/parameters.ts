@@ -54,7 +54,7 @@ function problemWith({ Name, Type, Value, Tier }: ParameterVersion): string | un
 
 export function putParameter(world: World, parameters: Parameters, input: ParameterInput): ParameterVersion {
   const { Name = '', Value = '' } = input;
-  const parameter = parameters.get(parameterKey(Name)) ?? { versions: [], tags: new Map() };
+  const parameter: Parameter = parameters.get(parameterKey(Name)) ?? { versions: [], tags: new Map() };
   const last = parameter.versions.at(-1);
   if (last && !input.Overwrite) {
     const cure = 'To overwrite this value, set the overwrite option in the request to true.';
