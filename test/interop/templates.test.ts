@@ -10,13 +10,7 @@ import { folderWith, run, stackhand } from '../support/cli.ts';
 import { blockWith } from '../support/docs.ts';
 import { startLocal } from '../support/local.ts';
 
-// conda-forge's cfn-lint launcher names a module that does not exist. This is the package's own entry point.
-const cfnLint = (args: string[]) =>
-  run(packagePath('.tools/bin/python'), [
-    '-c',
-    'import sys; from cfnlint.runner import main; sys.exit(main())',
-    ...args,
-  ]);
+const cfnLint = (args: string[]) => run(packagePath('.tools/bin/cfn-lint'), args);
 
 const REGIONS = ['--regions', 'us-east-1', 'cn-north-1', 'us-gov-west-1'];
 

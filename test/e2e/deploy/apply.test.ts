@@ -98,10 +98,10 @@ describe('apply', () => {
     const [approved, other] = [await plan(5), await plan(6)];
 
     expect((await account.run(`apply --change-set ${approved.id} -y`)).code).toBe(0);
-    expect(stack.outputs.Shape).toBe('dev-5');
+    expect((await stack.finished()).outputs.Shape).toBe('dev-5');
     const stale = await account.run(`apply -s reviewed --change-set ${other.name} -y`);
     expect(stale).toMatchObject({ code: 1, stderr: expect.stringContaining('plan again') });
-    expect(stack.outputs.Shape).toBe('dev-5');
+    expect((await stack.finished()).outputs.Shape).toBe('dev-5');
   });
 
   test('ends with the root cause from a nested stack, and starts again after a failed creation', async () => {

@@ -190,9 +190,9 @@ describe('install leaves alone', () => {
     const Statement = [{ Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' }];
     const stack = await standIn('renamed', {
       Role: { Type: 'AWS::IAM::Role', Properties: { AssumeRolePolicyDocument: { Statement } } },
-      Function: { Type: 'AWS::Lambda::Function', Properties },
+      MacroFunction: { Type: 'AWS::Lambda::Function', Properties },
     });
-    await expect(macroIn('renamed')).rejects.toThrow('would replace Function (FunctionName)');
+    await expect(macroIn('renamed')).rejects.toThrow('would replace MacroFunction (FunctionName)');
     expect(stack.status).toBe('CREATE_COMPLETE');
   });
 });
