@@ -1,6 +1,7 @@
 import { type Log, messageOf } from '../aws/log.ts';
 import { MAX_DELAY_SECONDS, type Queue } from '../aws/sqs-queue.ts';
 import type { StateStore } from '../aws/state-store.ts';
+import { messageJson } from '../report/scrub.ts';
 import type { Destination } from './destinations.ts';
 import { RateLimited, Undeliverable } from './errors.ts';
 import type { Delivery } from './messages.ts';
@@ -31,8 +32,12 @@ export async function deliverAll(courier: Courier, destination: Destination, all
   try {
     const turn = await takeTurn(store, destination.name, now);
     const seconds = typeof turn === 'number' ? turn : await sendInTurn(courier, destination, pending, turn);
+    // A batch that fails after putting a delivery off leaves two copies of it. Unless they merge again, they multiply.
+    const merged = new Set<string>();
     for (let next = pending[0]; next; next = pending[0]) {
-      await putOff(courier, next, seconds);
+      const isCopy = merged.has(next.report.id) || (await store.get(receiptOf(next)));
+      if (!isCopy) await putOff(courier, next, seconds);
+      merged.add(next.report.id);
       pending.shift();
     }
   } catch (error) {
@@ -56,7 +61,7 @@ async function sendInTurn(
     for (let next = pending[0]; next && rest === 0 && now() - started < MAX_TURN_MS; next = pending[0]) {
       const { report } = next;
       const about = { destination: destination.name, reportId: report.id };
-      const receipt = `notify/delivered/${destination.name}/${report.id}.json`;
+      const receipt = receiptOf(next);
       if (await store.get(receipt)) {
         pending.shift();
         continue;
@@ -88,15 +93,19 @@ async function sendInTurn(
   return rest;
 }
 
+function receiptOf({ destination, report }: Delivery): string {
+  return `notify/delivered/${destination}/${report.id}.json`;
+}
+
 function putOff(courier: Courier, delivery: Delivery, seconds: number): Promise<void> {
   if (delivery.waited > MAX_WAIT_SECONDS) return giveUp(courier, delivery, 'the destination has failed for an hour');
   const delay = Math.min(Math.ceil(seconds), MAX_DELAY_SECONDS);
-  return courier.queue(JSON.stringify({ ...delivery, waited: delivery.waited + delay }), delay);
+  return courier.queue(messageJson({ ...delivery, waited: delivery.waited + delay }), delay);
 }
 
 /** The dead letter is for this destination alone, so a redrive repeats no other. */
 export async function giveUp({ deadLetters, log }: Courier, delivery: Delivery, problem: string): Promise<void> {
-  await deadLetters(JSON.stringify({ ...delivery, waited: 0, problem }));
+  await deadLetters(messageJson({ ...delivery, waited: 0, problem }));
   const { destination, report } = delivery;
   log.error('Sent a delivery to the dead-letter queue', { destination, reportId: report.id, problem });
 }

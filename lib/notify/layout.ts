@@ -1,5 +1,5 @@
 import type { Section } from '../report/outline.ts';
-import { shorten } from '../report/scrub.ts';
+import { shorten, visible } from '../report/scrub.ts';
 import type { Report } from '../report/types.ts';
 
 export type Mood = 'good' | 'warning' | 'bad';
@@ -36,15 +36,4 @@ export function cutTo(text: string, size: number, sizeOf: Limits['sizeOf']): str
   let cut = shorten(text, size);
   while (sizeOf(cut) > size) cut = shorten(cut, Math.floor((cut.length * size) / sizeOf(cut)));
   return cut;
-}
-
-/** Without control characters, and without those that reverse the direction of the text after them. */
-export function visible(text: string): string {
-  return (
-    text
-      .toWellFormed()
-      .replaceAll('\r\n', '\n')
-      .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '\ufffd')
-      .trim() || '(empty)'
-  );
 }

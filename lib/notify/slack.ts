@@ -1,7 +1,8 @@
 import type { KnownBlock, PlainTextElement } from '@slack/types';
 import { outlineOf, type Section } from '../report/outline.ts';
+import { visible } from '../report/scrub.ts';
 import type { Report } from '../report/types.ts';
-import { cutTo, entriesWithin, type Mood, moodOf, visible } from './layout.ts';
+import { cutTo, entriesWithin, type Mood, moodOf } from './layout.ts';
 
 export interface SlackMessage {
   /** Shown in notifications. */

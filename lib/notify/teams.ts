@@ -1,7 +1,7 @@
 import { outlineOf } from '../report/outline.ts';
-import { shorten } from '../report/scrub.ts';
+import { shorten, visible } from '../report/scrub.ts';
 import type { Report } from '../report/types.ts';
-import { entriesWithin, type Mood, moodOf, visible } from './layout.ts';
+import { entriesWithin, type Mood, moodOf } from './layout.ts';
 
 // Teams takes 28 KB, and a workflow adds to the card before it posts it.
 const MAX_BYTES = 24_000;

@@ -37,7 +37,7 @@ export async function takeTurn(store: StateStore, destination: string, now: () =
       return now() < current.notBefore ? undefined : JSON.stringify({ ...current, notBefore: now() + LEASE_MS, owner });
     }),
   );
-  if (standing.owner !== owner) return standing.owner ? BUSY_SECONDS : Math.max((standing.notBefore - now()) / 1000, 1);
+  if (standing.owner !== owner) return secondsToWait(standing, now());
   return {
     failures: standing.failures,
     async end(failures, seconds) {
@@ -45,6 +45,14 @@ export async function takeTurn(store: StateStore, destination: string, now: () =
       await store.put(key, JSON.stringify(next));
     },
   };
+}
+
+function secondsToWait({ owner, notBefore }: Standing, now: number): number {
+  const left = Math.max(notBefore - now, 1000) / 1000;
+  if (!owner) return left;
+  // The longer a turn has lasted, the likelier that its owner hangs or has died.
+  const lasted = LEASE_MS / 1000 - left;
+  return Math.min(Math.max(BUSY_SECONDS, 3 * lasted), left);
 }
 
 function parseStanding(body: string | undefined): Standing {

@@ -1,7 +1,7 @@
 import type { PublishInput, SNSClient } from '@aws-sdk/client-sns';
 import { fitReport } from './fit.ts';
 import { outlineOf } from './outline.ts';
-import { shorten } from './scrub.ts';
+import { messageJson, shorten, visible } from './scrub.ts';
 import { reportText } from './text.ts';
 import type { Report } from './types.ts';
 
@@ -40,8 +40,8 @@ export function filterAttributes(values: Record<string, string | undefined>): To
  * await publishReport(snsTopic(topicArn), report);
  */
 export async function publishReport(topic: Topic, report: Report): Promise<void> {
-  const fitted = fitReport(report, (candidate) => Buffer.byteLength(JSON.stringify(candidate)) <= MAX_MESSAGE_BYTES);
-  await topic({ ...labelsOf(report), Message: JSON.stringify(fitted) });
+  const fitted = fitReport(report, (candidate) => Buffer.byteLength(messageJson(candidate)) <= MAX_MESSAGE_BYTES);
+  await topic({ ...labelsOf(report), Message: messageJson(fitted) });
 }
 
 /**
@@ -49,7 +49,7 @@ export async function publishReport(topic: Topic, report: Report): Promise<void>
  * protocol (`MessageStructure: json`) loses its attributes, and no subscription could filter it.
  */
 export async function publishReportText(topic: Topic, report: Report): Promise<void> {
-  await topic({ ...labelsOf(report), Message: shorten(reportText(report), MAX_TEXT_LENGTH) });
+  await topic({ ...labelsOf(report), Message: shorten(visible(reportText(report)), MAX_TEXT_LENGTH) });
 }
 
 function labelsOf(report: Report): Omit<TopicMessage, 'Message'> {

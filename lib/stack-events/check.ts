@@ -1,6 +1,7 @@
 import type { Log } from '../aws/log.ts';
 import type { Queue } from '../aws/sqs-queue.ts';
 import { publishReport, type Topic } from '../report/publish.ts';
+import { messageJson } from '../report/scrub.ts';
 import type { Api } from './explain/history.ts';
 import type { Journal } from './journal.ts';
 import { type Finding, isClosing, isReported, look } from './look.ts';
@@ -30,7 +31,7 @@ const WHILE_RUNNING = [300, 600, 900];
 const MAX_FAILURES = 27;
 
 export function watch({ queue }: Checker, check: Check): Promise<void> {
-  return queue(JSON.stringify(check), WHILE_RUNNING[Math.min(check.looks, WHILE_RUNNING.length - 1)]);
+  return queue(messageJson(check), WHILE_RUNNING[Math.min(check.looks, WHILE_RUNNING.length - 1)]);
 }
 
 /** Reports the operation that a hint is about, or arranges to look again. */
@@ -38,7 +39,7 @@ export async function runCheck(checker: Checker, check: Check): Promise<void> {
   const { api, journal, queue, log, now } = checker;
   const { hint, looks, failures } = check;
   const again = (changes: Partial<Check>, seconds: number): Promise<void> =>
-    queue(JSON.stringify({ ...check, ...changes }), seconds);
+    queue(messageJson({ ...check, ...changes }), seconds);
 
   const page = await journal.read(hint.stackId);
   if (isReported(page, hint)) return;

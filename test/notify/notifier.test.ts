@@ -234,17 +234,23 @@ test('with kills, every report still reaches every route', async () => {
     b: 'webhook',
   });
   const { store, queue } = options;
+  let requeued = 0;
+  const counting = (...message) => {
+    requeued++;
+    return queue(...message);
+  };
   const notifier = mortal(0.02, seeded(1), (guard) =>
     createNotifier({
       ...options,
       store: { ...store, get: guard(store.get), put: guard(store.put) },
-      queue: guard(queue),
+      queue: guard(counting),
     }),
   );
   for (let index = 0; index < 60; index++) sendAt(report(`r${index}`), now() + index * 10_000);
   await runWith(notifier);
   for (const name of ['a', 'b']) expect(new Set(postsTo(name).map(({ json }) => json.id)).size).toBe(60);
   expect(notifier.kills).toBeGreaterThan(10);
+  expect(requeued).toBeLessThan(120 * 5);
   expect(posts.length - 120).toBeLessThanOrEqual(notifier.kills * 2);
   expect(deadLetters).toEqual([]);
 });

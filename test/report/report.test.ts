@@ -22,6 +22,11 @@ describe.each([publishReport, publishReportText])('%o', (publish) => {
     expect(Buffer.byteLength(Message)).toBeLessThan(250_000);
   });
 
+  test('sends no character that SQS refuses, or that would move a cursor', async () => {
+    const { Message } = await published(publish, failureReport({ cause: causeWith('a\uffff\ufffe\u001b\r\ud800b') }));
+    expect(Message).toMatch(/^[\n -\ud7ff\ue000-\ufffd]+$/);
+  });
+
   test('gives a digest no stack attribute, since SNS refuses an empty one', async () => {
     const { MessageAttributes } = await published(publish, driftReport({ stack: undefined }));
     expect(Object.keys(MessageAttributes)).toEqual(['kind', 'outcome', 'severity', 'account', 'region']);

@@ -1,6 +1,6 @@
 import { parseStackId } from '../../platform/stack-id.ts';
 import { filterAttributes, type TopicMessage } from '../../report/publish.ts';
-import { shorten } from '../../report/scrub.ts';
+import { messageJson, shorten } from '../../report/scrub.ts';
 import { maskerFor } from '../secrets.ts';
 import type { IncomingEvent } from './incoming.ts';
 
@@ -61,7 +61,7 @@ export function singleEventMessage(incoming: IncomingEvent): TopicMessage {
   };
   const { kind, scope, logicalId, resourceType } = event;
   return {
-    Message: JSON.stringify(event),
+    Message: messageJson(event),
     MessageAttributes: filterAttributes({
       kind,
       source,
