@@ -290,7 +290,8 @@ Resources:
     Properties:
       FunctionName: !Ref Waits
       Qualifier: $LATEST
-      MaximumRetryAttempts: 0
+      # Every hook can run twice, so one crash costs a minute and not the deployment.
+      MaximumRetryAttempts: 1
       MaximumEventAgeInSeconds: 900
       DestinationConfig:
         OnFailure:

@@ -16,6 +16,8 @@ afterAll(() => rehearsal.close());
 test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S3 faults and kills', async () => {
   const stack = await rehearsal.deploy({ template: waitTemplate({ Count: 1000, Timeout: 'PT30M' }), wait: false });
   const url = await urlOf(stack);
+  await stack.reached('Ready', 'CREATE_IN_PROGRESS');
+  await rehearsal.advance(5);
   const writes = { action: 's3:PutObject', function: 'stackhand-signal' };
   const faults = [
     rehearsal.inject({ kind: 'error', ...writes, status: 409, code: 'ConditionalRequestConflict', rate: 0.05 }),
@@ -57,6 +59,7 @@ test('20 waits at once starve neither signals nor other stacks under a concurren
   const stack = await rehearsal.deploy({ template: { Resources: Object.fromEntries(pairs) }, wait: false });
   const urls = await Promise.all(numbers.map((n) => urlOf(stack, `Handle${n}`)));
   await rehearsal.advance(10);
+  expect(numbers.map((n) => stack.resource(`Ready${n}`).status)).toEqual(Array(20).fill('CREATE_IN_PROGRESS'));
 
   const other = await rehearsal.deploy({ template: waitTemplate({ Count: 0 }) });
   expect([other.status, stack.status]).toEqual(['CREATE_COMPLETE', 'CREATE_IN_PROGRESS']);
@@ -64,7 +67,6 @@ test('20 waits at once starve neither signals nor other stacks under a concurren
   for (let next = 0; next < 20; next += 5) {
     expect(await Promise.all(urls.slice(next, next + 5).map((url) => put(url, 'a')))).toEqual(Array(5).fill(200));
   }
-  const signalledAt = rehearsal.now();
   expect((await stack.finished()).status).toBe('CREATE_COMPLETE');
-  expect(rehearsal.now() - signalledAt).toBeLessThan(30_000);
+  expect(rehearsal.invocations.map((invocation) => invocation.function)).not.toContain('stackhand-rescue');
 });

@@ -75,6 +75,20 @@ describe('a wait', () => {
     expect((await sending('x'.repeat(most + 1))).failures).toEqual([expect.stringContaining('CollectData: false')]);
   });
 
+  test('outlives a crash of its first invocation', async () => {
+    const crash = rehearsal.inject({ kind: 'kill', function: 'stackhand-waits', after: 's3:ListBucket', times: 1 });
+    await passed();
+    expect(crash.strikes).toBe(1);
+  });
+
+  test('whose function keeps crashing is failed by rescue', async () => {
+    const when = (event) => event.ResourceType === 'Custom::WaitCondition' && event.RequestType === 'Create';
+    const crashes = rehearsal.inject({ kind: 'kill', function: 'stackhand-waits', when });
+    const stack = await rehearsal.deploy({ template: waitTemplate() });
+    crashes.remove();
+    expect([stack.status, stack.failures]).toEqual(['ROLLBACK_COMPLETE', [expect.stringContaining('did not answer')]]);
+  });
+
   test('that is cancelled stops polling', async () => {
     const template = waitTemplate();
     rehearsal.script('Doomed', { seconds: 10, fail: { create: 'no capacity' } });
