@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { handlerModule } from './handler-source.ts';
 import { zipPath } from './zip.ts';
 
 interface Built {
@@ -12,16 +13,18 @@ interface Built {
 // A test file or a run of `rehearse --faults` deploys the same code many times.
 const built = new Map<string, Built>();
 
-/** Bundles `entry` as the module `name` and zips it. It is bundled again only when one of its sources has changed. */
-export async function bundledZip(entry: string, name: string): Promise<Uint8Array> {
-  const key = JSON.stringify([entry, name]);
+/** Bundles `entry` for a `Handler` and zips it. It is bundled again only when one of its sources has changed. */
+export async function bundledZip(entry: string, handler: string): Promise<Uint8Array> {
+  const key = JSON.stringify([entry, handler]);
   const earlier = built.get(key);
   if (earlier && earlier.stamp === stampOf(earlier.inputs)) return earlier.zip;
 
   const { bundleFunction } = await import('./function.ts');
   const outDir = mkdtempSync(join(tmpdir(), 'stackhand-bundle-'));
   try {
-    const { inputs } = await bundleFunction({ entry, outDir, name });
+    const name = handlerModule(handler);
+    const [, exported] = handler.slice(name.length).split('.');
+    const { inputs } = await bundleFunction({ entry, outDir, name, handler: exported });
     const zip = zipPath(outDir);
     built.set(key, { zip, inputs, stamp: stampOf(inputs) });
     return zip;

@@ -1,41 +1,95 @@
-import { rm } from 'node:fs/promises';
-import { resolve } from 'node:path';
-import { build } from 'esbuild';
+import { existsSync, statSync } from 'node:fs';
+import { dirname, relative, resolve } from 'node:path';
+import { type BuildFailure, type BuildOptions, build, type Metafile, type OutputFile, type Plugin } from 'esbuild';
+import { InputError } from '../input/errors.ts';
+import { fallBackToThisPackage } from './fallback.ts';
+import { BANNER, type BundleFile, replaceBundle } from './output.ts';
 
 export interface BundleOptions {
   /** The module that exports the handler. */
   entry: string;
-  /** Emptied first. */
+  /** An earlier bundle in it is replaced. Other files stay. */
   outDir: string;
-  /** The entry's name in `outDir`, without `.mjs`. Default: `index`. */
+  /** The entry's path in `outDir`, without `.mjs`. Default: `index`. */
   name?: string;
+  /** The export that Lambda calls, which a CommonJS entry does not declare. Default: `handler`. */
+  handler?: string;
+  /** Packages to leave out, such as those that a layer brings. */
+  external?: string[];
+  /** Default: true. */
+  minify?: boolean;
+  plugins?: Plugin[];
 }
 
 export interface Bundle {
   /** Absolute paths of the files that went in. */
   inputs: string[];
+  files: BundleFile[];
 }
 
-// Dependencies written as CommonJS call `require`, which an ES module lacks.
-const REQUIRE_SHIM = "const require=process.getBuiltinModule('node:module').createRequire(import.meta.url);";
+const LISTED_ERRORS = 10;
 
 /** Bundles one function into a self-contained folder. What it loads by `import()` stays out of the cold start. */
-export async function bundleFunction({ entry, outDir, name = 'index' }: BundleOptions): Promise<Bundle> {
-  await rm(outDir, { recursive: true, force: true });
-  const { metafile } = await build({
-    entryPoints: { [name]: entry },
-    outdir: outDir,
-    outExtension: { '.js': '.mjs' },
-    bundle: true,
-    splitting: true,
-    minify: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node22',
-    mainFields: ['module', 'main'],
-    banner: { js: REQUIRE_SHIM },
-    metafile: true,
-    logLevel: 'silent',
-  });
-  return { inputs: Object.keys(metafile.inputs).map((input) => resolve(input)) };
+export async function bundleFunction(options: BundleOptions): Promise<Bundle> {
+  const bundle = await bundleInMemory(options);
+  replaceBundle(options.outDir, bundle.files);
+  return bundle;
+}
+
+export async function bundleInMemory(options: BundleOptions): Promise<Bundle> {
+  const { name = 'index', handler = 'handler', external, minify = true, plugins = [] } = options;
+  const entry = resolve(options.entry);
+  if (!statSync(entry, { throwIfNoEntry: false })?.isFile()) throw new InputError(`${options.entry} is not a file`);
+  const common: BuildOptions = {
+    outdir: resolve(options.outDir),
+    entryNames: name,
+    minify,
+    external,
+    plugins: [...plugins, fallBackToThisPackage],
+  };
+
+  let result = await run(options.entry, { ...common, entryPoints: [entry] });
+  const { inputs, outputs } = result.metafile;
+  const source = Object.values(outputs).find(({ entryPoint }) => entryPoint && resolve(entryPoint) === entry);
+  if (inputs[source?.entryPoint ?? '']?.format === 'cjs') {
+    const names = [...new Set(['default', handler])].map((each) => JSON.stringify(each));
+    const contents = `export { ${names.join(', ')} } from ${JSON.stringify(entry)};`;
+    result = await run(options.entry, { ...common, stdin: { contents, resolveDir: dirname(entry) } });
+  }
+
+  return {
+    inputs: Object.keys(result.metafile.inputs)
+      .map((input) => resolve(input))
+      .filter(existsSync),
+    files: result.outputFiles.map(({ path, contents }) => ({ name: relative(options.outDir, path), contents })),
+  };
+}
+
+async function run(entry: string, options: BuildOptions): Promise<{ metafile: Metafile; outputFiles: OutputFile[] }> {
+  try {
+    return await build({
+      ...options,
+      absWorkingDir: process.cwd(),
+      outExtension: { '.js': '.mjs' },
+      bundle: true,
+      splitting: true,
+      format: 'esm',
+      platform: 'node',
+      target: 'node22',
+      mainFields: ['module', 'main'],
+      banner: { js: BANNER },
+      define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
+      metafile: true,
+      write: false,
+      logLevel: 'silent',
+    });
+  } catch (cause) {
+    const { errors } = cause as Partial<BuildFailure>;
+    if (!errors) throw cause;
+    const lines = errors
+      .slice(0, LISTED_ERRORS)
+      .map(({ location: at, text }) => (at ? `${at.file}:${at.line}:${at.column + 1}: ${text}` : text));
+    if (errors.length > lines.length) lines.push(`and ${errors.length - lines.length} more`);
+    throw new InputError([`${entry} cannot be bundled:`, ...lines].join('\n  '), { cause });
+  }
 }

@@ -6,7 +6,7 @@ import { isObject } from '../input/json.ts';
 import { readTemplateFile, type Template } from '../template/index.ts';
 import { ARTIFACT_PROPERTIES, type ArtifactProperty, type Stored, s3Uri } from './artifact-properties.ts';
 import { bundledZip } from './bundled-zip.ts';
-import { entryToBundle, handlerModule } from './handler-source.ts';
+import { entryToBundle } from './handler-source.ts';
 import { zipPath } from './zip.ts';
 
 export type { Stored };
@@ -111,7 +111,7 @@ async function storeArtifact(
   const mayBeNode = typeof Runtime !== 'string' || Runtime.startsWith('nodejs');
   if (kind === 'function' && mayBeNode && typeof Handler === 'string') {
     const entry = await entryToBundle(file, Handler);
-    if (entry) return save(await bundledZip(entry, handlerModule(Handler)), '.zip');
+    if (entry) return save(await bundledZip(entry, Handler), '.zip');
   }
   return kind === 'function' && isFolder && store.code ? store.code(file) : save(zipPath(file), '.zip');
 }

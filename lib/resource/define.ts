@@ -1,7 +1,7 @@
 import type { FromSchema, JSONSchema } from 'json-schema-to-ts';
 import { isObject } from '../input/json.ts';
 import { didYouMean } from '../input/suggest.ts';
-import { precompiledValidator } from './precompiled.ts';
+import { declareSchema } from './precompiled.ts';
 import type { Properties, ResourceDefinition } from './types.ts';
 
 const HOOKS = ['prepare', 'find', 'create', 'update', 'delete', 'ready', 'read'] as const;
@@ -59,7 +59,6 @@ export function defineResource<
   if (!isObject(definition)) throw new TypeError('defineResource takes an object with a type and a create hook');
   const mistakes = [...mistakesIn(definition as ResourceDefinition<Properties>)];
   if (mistakes.length > 0) throw new TypeError(`${definition.type ?? 'defineResource'}: ${mistakes.join('; ')}`);
-  // This is how `stackhand build` learns which schemas there are.
-  if (definition.schema !== undefined) precompiledValidator(JSON.stringify(definition.schema));
+  if (definition.schema !== undefined) declareSchema(definition.type, definition.schema);
   return definition;
 }

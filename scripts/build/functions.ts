@@ -12,8 +12,10 @@ export const functions: Step[] = readdirSync(packagePath('functions'))
       name: `function-${name}`,
       output: outDir,
       async run(): Promise<string[]> {
-        const { bundleFunction } = await import('../../lib/bundle/function.ts');
-        return (await bundleFunction({ entry: packagePath('functions', file), outDir })).inputs;
+        const { buildProvider } = await import('../../lib/cli/build/provider.ts');
+        const { inputs, loadError } = await buildProvider({ entry: packagePath('functions', file), outDir });
+        if (loadError) throw new Error(`its validators were not compiled, since it did not load: ${loadError}`);
+        return [...inputs, packagePath('lib/cli/build')];
       },
     };
   });

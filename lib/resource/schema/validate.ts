@@ -24,8 +24,8 @@ async function validatorOf(schema: unknown): Promise<ValidateFunction> {
     } catch (cause) {
       throw new Error(`The type's schema is not JSON Schema draft-07: ${messageOf(cause)}`, { cause });
     }
-    validators.set(text, validate);
   }
+  validators.set(text, validate);
   return validate;
 }
 

@@ -1,0 +1,96 @@
+// A schema is a value that code computes, so the only sure way to learn it is to load the module.
+
+import { spawn } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { pathToFileURL } from 'node:url';
+import type { Plugin } from 'esbuild';
+import { type Bundle, type BundleOptions, bundleFunction, bundleInMemory } from '../../bundle/function.ts';
+import { replaceBundle } from '../../bundle/output.ts';
+import { packagePath } from '../../platform/package-root.ts';
+import { type DeclaredType, validatorsModule } from './validators.ts';
+
+export interface BuiltProvider extends Bundle {
+  /** The types whose validators were compiled. */
+  compiled: string[];
+  /** Why the module did not load to its end. Schemas that it had not reached are compiled at run time. */
+  loadError?: string;
+  /** The names of its exported functions, if it was loaded. */
+  exports?: string[];
+}
+
+type Finding = Partial<DeclaredType & Pick<BuiltProvider, 'loadError' | 'exports'>>;
+
+const LOAD_SECONDS = 30;
+const REPORT = "(finding) => process.getBuiltinModule('node:fs').writeSync(3, JSON.stringify(finding) + '\\n')";
+
+const RECORDER = `const report = ${REPORT};
+export const precompiledValidator = () => {};
+export const declareSchema = (type, schema) => report({ type, schema: JSON.stringify(schema) });`;
+
+const LOADER = `const report = ${REPORT};
+await import(process.argv[1]).then(
+  (module) => report({ exports: Object.keys(module).filter((name) => typeof module[name] === 'function') }),
+  (error) => report({ loadError: String(error?.message ?? error) }),
+);
+process.exit();`;
+
+/** Bundles a function. If it uses the framework, its validators are compiled into it. */
+export async function buildProvider(options: Omit<BundleOptions, 'name' | 'plugins'>): Promise<BuiltProvider> {
+  let usesFramework = false;
+  const recorder = substitute(RECORDER, () => {
+    usesFramework = true;
+  });
+  const probe = await bundleInMemory({ ...options, plugins: [recorder] });
+  if (!usesFramework) {
+    replaceBundle(options.outDir, probe.files);
+    return { ...probe, compiled: [] };
+  }
+
+  const scratch = mkdtempSync(join(tmpdir(), 'stackhand-build-'));
+  replaceBundle(scratch, probe.files);
+  const findings = await load(join(scratch, 'index.mjs')).finally(() => rmSync(scratch, { recursive: true }));
+  const types = findings.filter((finding): finding is DeclaredType => finding.schema !== undefined);
+  const bundle = await bundleFunction({ ...options, plugins: [substitute(validatorsModule(types))] });
+  const { loadError, exports } = findings.at(-1) ?? {};
+  return { ...bundle, compiled: [...new Set(types.map(({ type }) => type))], loadError, exports };
+}
+
+/** Puts `contents` in the place of the framework's `precompiled` module. */
+function substitute(contents: string, onUse?: () => void): Plugin {
+  return {
+    name: 'stackhand-validators',
+    setup(build) {
+      build.onLoad({ filter: /[\\/]lib[\\/]resource[\\/]precompiled\.[jt]s$/ }, ({ path }) => {
+        if (!readFileSync(path, 'utf8').includes('precompiledValidator')) return undefined;
+        onUse?.();
+        return { contents, resolveDir: packagePath() };
+      });
+    },
+  };
+}
+
+/** Loads the bundle in a process that has no AWS credentials, so that a build cannot act on an account. */
+async function load(file: string): Promise<Finding[]> {
+  const env = {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('AWS_'))),
+    AWS_REGION: process.env.AWS_REGION ?? 'us-east-1',
+    AWS_CONFIG_FILE: `${file}.absent`,
+    AWS_SHARED_CREDENTIALS_FILE: `${file}.absent`,
+    AWS_EC2_METADATA_DISABLED: 'true',
+  };
+  const child = spawn(process.execPath, ['--input-type=module', '--eval', LOADER, pathToFileURL(file).href], {
+    env,
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+    timeout: LOAD_SECONDS * 1000,
+    killSignal: 'SIGKILL',
+  });
+  const lines = (await text(child.stdio[3] as Readable)).split('\n').slice(0, -1);
+  const findings = lines.map((line): Finding => JSON.parse(line));
+  const last = findings.at(-1);
+  if (last && last.schema === undefined) return findings;
+  return [...findings, { loadError: child.killed ? `it took over ${LOAD_SECONDS} seconds` : 'it ended the process' }];
+}
