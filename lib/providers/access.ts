@@ -1,6 +1,7 @@
 import type { Grant } from '../platform/grants.ts';
 import { parseStackId } from '../platform/stack-id.ts';
 import { matchesWildcard } from '../policy/wildcard.ts';
+import { Refusal } from './refusal.ts';
 
 /**
  * The role holds the union of all grants, so it is here that one stack is kept from what was granted to another.
@@ -19,9 +20,9 @@ export function createAccess(grants: Grant[], stateBucket?: string): Access {
   return {
     bucket(stackId: string, bucket: string): void {
       const stack = parseStackId(stackId).name;
-      if (bucket === stateBucket) throw new Error(`${bucket} is Stackhand's state bucket, which no grant covers`);
+      if (bucket === stateBucket) throw new Refusal(`${bucket} is Stackhand's state bucket, which no grant covers`);
       if (!grantsOf(stack).some(({ buckets }) => anyMatches(buckets, bucket))) {
-        throw new Error(`the stack ${stack} is not granted the bucket ${bucket}: add it ${CURE}`);
+        throw new Refusal(`the stack ${stack} is not granted the bucket ${bucket}: add it ${CURE}`);
       }
     },
 
@@ -29,11 +30,11 @@ export function createAccess(grants: Grant[], stateBucket?: string): Access {
       const stack = parseStackId(stackId).name;
       const forHost = grantsOf(stack).filter(({ host }) => host && originOf(host) === url.origin);
       if (forHost.length === 0) {
-        throw new Error(`the stack ${stack} is not granted the host ${url.origin}: add it ${CURE}`);
+        throw new Refusal(`the stack ${stack} is not granted the host ${url.origin}: add it ${CURE}`);
       }
       for (const { list, name } of texts.flatMap(secretsNamedIn)) {
         if (!forHost.some((grant) => anyMatches(grant[list], name))) {
-          throw new Error(
+          throw new Refusal(
             `the stack ${stack} may not send ${name} to ${url.host}: add it to that host's ${list} ${CURE}`,
           );
         }

@@ -6,6 +6,7 @@ import { checkDeclaration } from './http-resource/declaration.ts';
 import { exchange } from './http-resource/exchange.ts';
 import { type HttpProps, schema } from './http-resource/schema.ts';
 import { draftRequest, overlay, pick, pickAttributes, type Reply } from './http-resource/translate.ts';
+import { Refusal, updateOrStay } from './refusal.ts';
 
 const MAX_ADDRESS_LENGTH = 700;
 const MAX_API_ID_BYTES = 300;
@@ -15,7 +16,7 @@ type Call = HookContext & { props: HttpProps };
 export function httpResource(access: Access): ResourceDefinition<HttpProps> {
   async function readExisting(call: Call, id?: string): Promise<Reply> {
     const reply = await exchange(access, call, { operation: 'Read', id });
-    if (!reply) throw new Error(`Read: ${new URL(call.props.Url).host} says that there is no such object`);
+    if (!reply) throw new Refusal(`Read: ${new URL(call.props.Url).host} says that there is no such object`);
     return reply;
   }
 
@@ -41,6 +42,8 @@ export function httpResource(access: Access): ResourceDefinition<HttpProps> {
     replaceOn: needsReplacement,
     adopt: (props) => props.Adopt,
     noEcho: (props) => props.NoEcho,
+    // An API shows a new key once, and every later answer has to repeat it.
+    keepData: true,
 
     async find(call) {
       const { props } = call;
@@ -65,12 +68,18 @@ export function httpResource(access: Access): ResourceDefinition<HttpProps> {
     },
 
     async update(call) {
-      const { props } = call;
-      await checkDeclaration(props);
-      if (!props.Create) return { data: await lookUp(call) };
-      const id = apiIdIn(call.id);
-      const reply = props.Update && (await exchange(access, call, { operation: 'Update', id }));
-      return { data: await attributesAfter(call, id, reply) };
+      const { props, oldProps, oldData, rollingBack } = call;
+      if (rollingBack && !props.Create && oldData) return { data: oldData };
+      const change = async (): Promise<Attributes> => {
+        await checkDeclaration(props);
+        if (!props.Create) return lookUp(call);
+        const id = apiIdIn(call.id);
+        const reply = props.Update && (await exchange(access, call, { operation: 'Update', id }));
+        return attributesAfter(call, id, reply, oldData);
+      };
+      // With other credentials the failed update may have been let in, and then there is something to undo.
+      const sameCredentials = isDeepStrictEqual([props.Headers, props.Secrets], [oldProps.Headers, oldProps.Secrets]);
+      return sameCredentials ? updateOrStay(call, change) : { data: await change() };
     },
 
     async delete(call) {
@@ -82,7 +91,7 @@ export function httpResource(access: Access): ResourceDefinition<HttpProps> {
 
     async read(call) {
       const { props } = call;
-      if (!props.Read) throw new Error('no Read is declared');
+      if (!props.Read) return {};
       const reply = await exchange(access, call, { operation: 'Read', id: props.Create && apiIdIn(call.id) });
       if (!reply) return undefined;
       if (!props.Create) return props;

@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { FromSchema } from 'json-schema-to-ts';
 import { type Attributes, defineResource, type HookContext, type ResourceDefinition } from '../index.ts';
 import { parseStackId } from '../platform/stack-id.ts';
 import type { Access } from './access.ts';
+import { Refusal, updateOrStay } from './refusal.ts';
 import { bucketSchema, connectS3, unlessMissing, WORK_MARGIN_MS } from './s3.ts';
 import { type Content, decodeContent, encodeContent, MAX_READ_BYTES } from './s3-object/content.ts';
 import { idOf, type Location, locate } from './s3-object/location.ts';
@@ -71,15 +71,13 @@ export function s3Object(access: Access): ResourceDefinition<Props> {
       return { id, data: attributesOf(call, written) };
     },
 
-    async update(call) {
-      check(call);
-      const written = await putOwn(objectOf(call.props), call);
-      if (written) return { data: attributesOf(call, written) };
-      // The rollback of the refusal below. Refusing it too would leave the stack in UPDATE_ROLLBACK_FAILED.
-      if (isDeepStrictEqual(call.props, call.oldProps))
-        return { data: attributesOf(call, await head(call.props, call.signal)) };
-      throw new Error(`${call.id} has been overwritten outside this stack: delete that object, then update again`);
-    },
+    update: (call) =>
+      updateOrStay(call, async () => {
+        check(call);
+        const written = await putOwn(objectOf(call.props), call);
+        if (written) return attributesOf(call, written);
+        throw new Refusal(`${call.id} has been overwritten outside this stack: delete that object, then update again`);
+      }),
 
     async delete(call) {
       const location = locate(call.id, call.props);

@@ -120,11 +120,11 @@ describe('Custom::EmptyBucket', () => {
     await s3.putObject({ Bucket, Key: 'before versioning', Body: 'x' });
     await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
     for (const Key of ['a b', 'a+b', '100%', '<ü>&', 'a b']) await s3.putObject({ Bucket, Key, Body: 'x' });
-    for (let round = 0; round < 4; round++) {
-      await s3.deleteObjects({
-        Bucket,
-        Delete: { Objects: Array.from({ length: 800 }, (_, n) => ({ Key: `k${n}` })) },
-      });
+    // moto sets a delete marker only on a key that it knows.
+    const Objects = Array.from({ length: 100 }, (_, n) => ({ Key: `k${n}` }));
+    for (const { Key } of Objects) await s3.putObject({ Bucket, Key, Body: 'x' });
+    for (let round = 0; round < 31; round++) {
+      await s3.deleteObjects({ Bucket, Delete: { Objects } });
     }
     await s3.createMultipartUpload({ Bucket, Key: 'unfinished' });
     expect(await empty(Bucket)).toMatchObject({ ...SUCCESS, Reason: `3207 removed from ${Bucket}` });

@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HttpError, type HttpReply, type HttpRequest, sendHttp } from '../../aws/http.ts';
 import type { Access } from '../access.ts';
+import { Refusal } from '../refusal.ts';
 import type { HttpProps, Operation } from './schema.ts';
 import { draftRequest, type Reply } from './translate.ts';
 
 const MAX_ATTEMPTS = 4;
 const MAX_PAUSE_MS = 20_000;
 const REPEATABLE = new Set(['GET', 'PUT', 'DELETE']);
+const REFUSALS = new Set([401, 403, 404, 410]);
 // With its own Host header, a template could steer a secret to another site behind the granted address.
 const RESERVED_HEADERS = new Set(['host', 'content-length', 'transfer-encoding', 'connection']);
 
@@ -55,7 +57,8 @@ export async function exchange(access: Access, caller: Caller, call: Call): Prom
   const writes = operation === 'Create' || operation === 'Update';
   if (!writes && (reply.status === 404 || reply.status === 410)) return undefined;
   const detail = reply.status < 400 ? ', and redirects are not followed' : complaintIn(props.NoEcho ? {} : parsed);
-  throw new Error(`${operation}: ${method} to ${url.host} was answered ${reply.status}${detail}`);
+  const message = `${operation}: ${method} to ${url.host} was answered ${reply.status}${detail}`;
+  throw REFUSALS.has(reply.status) ? new Refusal(message) : new Error(message);
 }
 
 async function resolveHeaders({ props, resolveSecret }: Caller): Promise<Record<string, string>> {

@@ -1,5 +1,6 @@
 // Every write and delete here first proves, by a mark in the object's metadata, that the object is the resource's own.
 import type { HeadObjectCommandOutput, PutObjectCommandInput } from '@aws-sdk/client-s3';
+import { Refusal } from '../refusal.ts';
 import { connectS3, statusOf, unlessMissing } from '../s3.ts';
 import type { Location } from './location.ts';
 
@@ -27,7 +28,7 @@ export async function head(
   } catch (cause) {
     // The reply to a HEAD has no body, so the SDK's message is only "Unknown".
     if (statusOf(cause) !== 403) throw cause;
-    throw new Error(`S3 denies access to ${Bucket}: check the bucket's policy and the grant's keys`, { cause });
+    throw new Refusal(`S3 denies access to ${Bucket}: check the bucket's policy and the grant's keys`, { cause });
   }
 }
 
@@ -45,6 +46,11 @@ export async function putOwn(
     try {
       return await s3.client.send(new s3.PutObjectCommand({ ...marked, ...unchanged }), { abortSignal: signal });
     } catch (error) {
+      const denied = statusOf(error) === 403;
+      if (denied || (error as Error).name === 'NoSuchBucket') {
+        const why = denied ? (error as Error).message : 'there is no such bucket';
+        throw new Refusal(`S3 refuses the write to ${object.Bucket}: ${why}`, { cause: error });
+      }
       if (!lostRace(error) || attempt === MAX_CONTESTED_WRITES) throw error;
     }
   }
