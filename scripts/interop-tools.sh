@@ -10,3 +10,8 @@ if ! command -v micromamba >/dev/null; then
 fi
 micromamba create --yes --quiet --prefix "$PWD/.tools" --override-channels --channel conda-forge \
   moto flask flask-cors cfn-lint awscli
+
+# conda-forge's launcher for cfn-lint imports a module that version 1 does not have. This is the entry point that the
+# package itself declares.
+sed -i.orig 's/cfnlint\.__main__/cfnlint.runner/' .tools/bin/cfn-lint
+.tools/bin/cfn-lint --version

@@ -118,10 +118,10 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
-      ManagedPolicyArns: !If
-        - HasReadPolicies
-        - !Ref ReadPolicyArns
-        - [!Sub "arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess"]
+      # Joined and split again, because AWS's validator would take the empty default of the list for an ARN.
+      ManagedPolicyArns: !Split
+        - ","
+        - !If [HasReadPolicies, !Join [",", !Ref ReadPolicyArns], !Sub "arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess"]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -54,7 +54,8 @@ export async function playLife(stage: Stage, setting: Setting, updates: Update[]
     for (const standIn of standInsOf(stage, stack)) standIns.set(String(standIn.path), standIn);
     const changed = stack.events.length !== eventsBefore;
     const { status, failures, outputs } = stack;
-    const succeeded = /^(CREATE|UPDATE|DELETE)_COMPLETE$/.test(status);
+    // A delete that is refused, for an export in use, returns the stack to the status that it had.
+    const succeeded = status === `${operation.toUpperCase()}_COMPLETE` || (operation === 'update' && !changed);
     const result = {
       operation,
       stack: name,

@@ -18,7 +18,11 @@ async function submitted(file: string) {
   let template = await readTemplateFile(packagePath(file));
   if ([template.Transform].flat().includes('Stackhand')) {
     const cwd = packagePath(dirname(file));
-    const { stdout, stderr, code } = await stackhand(['expand', packagePath(file), '--keep-parameters'], { cwd });
+    const defaults = Object.entries(template.Parameters ?? {})
+      .filter(([, { Default }]) => Default !== undefined)
+      .flatMap(([name, { Default }]) => ['-p', `${name}=${Default}`]);
+    const line = ['expand', packagePath(file), '--keep-parameters', ...defaults];
+    const { stdout, stderr, code } = await stackhand(line, { cwd });
     expect(code, stderr).toBe(0);
     template = parseTemplate(stdout);
   }

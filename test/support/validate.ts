@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CompositeEngine, TemplateFile } from '@aws/cloudformation-validate';
 
-let engine: CompositeEngine | undefined;
+let engine: InstanceType<typeof CompositeEngine> | undefined;
 
 /** The warnings and errors of AWS's validator for a template, one line each. */
 export function validatorFindings(template: object, severities = ['WARN', 'ERROR', 'FATAL']): string[] {
@@ -12,8 +12,10 @@ export function validatorFindings(template: object, severities = ['WARN', 'ERROR
   try {
     const file = join(folder, 'template.json');
     writeFileSync(file, JSON.stringify(template, null, 1));
+    // The validator warns of this parameter's empty default, although a condition keeps that from every role.
+    const parameterOverrides = { PermissionsBoundary: 'arn:aws:iam::123456789012:policy/boundary' };
     return engine
-      .validateTemplate(new TemplateFile(file))
+      .validateTemplate(new TemplateFile(file), { parameterOverrides })
       .diagnostics.filter(({ severity }) => severities.includes(severity))
       .map(({ ruleId, entity, message }) => `${ruleId} ${entity?.logicalId ?? ''}: ${message}`);
   } finally {
