@@ -4,7 +4,8 @@ import { type Installed, type InstallOptions, install, type Removed, remove } fr
 import { type RolledOut, rollOut, withdrawRollout } from '../deploy/platform/rollout.ts';
 import { type Config, readConfig } from '../input/config/index.ts';
 import { InputError } from '../input/errors.ts';
-import { PARTS, toPart } from '../platform/parts.ts';
+import { toPart } from '../input/part-names.ts';
+import { PARTS } from '../platform/parts.ts';
 import { confirm } from './deploy/confirm.ts';
 import { printResult, type SessionFlags, sessionOptions, tidily, withSessionOptions } from './deploy/session.ts';
 import { withExamples } from './options.ts';

@@ -1,4 +1,3 @@
-import { InputError } from '../input/errors.ts';
 import { packagePath } from './package-root.ts';
 
 export const DEFAULT_NAMESPACE = 'stackhand';
@@ -9,7 +8,7 @@ export const PARTS = ['core', 'resources', 'signals', 'macro', 'events', 'drift'
 export type Part = (typeof PARTS)[number];
 
 /** The parts whose exports each part imports. */
-const NEEDS: Record<Part, Part[]> = {
+export const NEEDS: Record<Part, Part[]> = {
   core: [],
   resources: ['core'],
   signals: ['core'],
@@ -17,18 +16,6 @@ const NEEDS: Record<Part, Part[]> = {
   events: ['core'],
   drift: ['core', 'events'],
 };
-
-export function toPart(name: string): Part {
-  const part = PARTS.find((candidate) => candidate === name);
-  if (!part) throw new InputError(`there is no part named ${JSON.stringify(name)} (there are: ${PARTS.join(', ')})`);
-  return part;
-}
-
-/** The given parts and those they need, in deployment order. */
-export function withNeededParts(names: readonly string[]): Part[] {
-  const wanted = new Set(names.map(toPart).flatMap((part) => [part, ...NEEDS[part]]));
-  return PARTS.filter((part) => wanted.has(part));
-}
 
 export function partStackName(part: Part, namespace: string = DEFAULT_NAMESPACE): string {
   return `${namespace}-${part}`;

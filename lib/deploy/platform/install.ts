@@ -1,6 +1,7 @@
 import { alarmsParameters } from '../../input/config/alarms.ts';
 import type { Config } from '../../input/config/index.ts';
-import { PARTS, type Part, partStackName, partTemplateFile, withNeededParts } from '../../platform/parts.ts';
+import { withNeededParts } from '../../input/part-names.ts';
+import { PARTS, type Part, partStackName, partTemplateFile } from '../../platform/parts.ts';
 import { decodeRoutes } from '../../platform/routes.ts';
 import { artifactStore, PLATFORM_PREFIX } from '../artifacts.ts';
 import { identityOf } from '../identity.ts';

@@ -3,7 +3,8 @@ import type { Config } from '../../input/config/index.ts';
 import type { RolloutConfig } from '../../input/config/rollout.ts';
 import { InputError } from '../../input/errors.ts';
 import { isObject } from '../../input/json.ts';
-import { type Part, withNeededParts } from '../../platform/parts.ts';
+import { withNeededParts } from '../../input/part-names.ts';
+import type { Part } from '../../platform/parts.ts';
 import type { Resource, Template } from '../../template/index.ts';
 import type { Identity } from '../identity.ts';
 
