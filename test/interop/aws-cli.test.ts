@@ -67,7 +67,11 @@ test('the AWS CLI packages, deploys, updates, reads and deletes a stack', async 
   expect(await query('describe-stacks --stack-name cli --query Stacks[0].Outputs[0].OutputValue')).toBe(
     'Grüß dich, world',
   );
-  expect(await aws(`${deploy} Name=world`)).toContain('No changes to deploy');
+
+  // As on AWS, a nested stack always counts as a change, so this needs a stack without one.
+  const flat = 'cloudformation deploy --template-file topics.json --stack-name flat';
+  expect(await aws(flat)).toContain('Successfully created/updated');
+  expect(await aws(flat)).toContain('No changes to deploy');
 
   expect((await attempt(`${deploy} Name=nobody`)).code).not.toBe(0);
   const { StackEvents: events } = await query('describe-stack-events --stack-name cli');

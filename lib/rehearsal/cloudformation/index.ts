@@ -10,7 +10,7 @@ import { newControl, requireStack } from './state/stacks.ts';
 import type { Engine, EngineOptions, ResourceView } from './types.ts';
 
 function newWorld(cloud: Cloud, options: EngineOptions): World {
-  return {
+  const world: World = {
     cloud,
     options,
     stacks: new Map(),
@@ -19,6 +19,7 @@ function newWorld(cloud: Cloud, options: EngineOptions): World {
     detections: new Map(),
     exports: new Map(),
     macros: new Map(),
+    standInFunctions: new Set(),
     alarms: new Set(),
     handles: new Map(),
     uploads: new Map(),
@@ -29,8 +30,9 @@ function newWorld(cloud: Cloud, options: EngineOptions): World {
     published: Promise.resolve(),
     lastTimestamp: 0,
     closing: newControl(),
-    handlerFor: (type, properties) => handlerFor(cloud, type, properties),
+    handlerFor: (type, properties) => handlerFor(world, type, properties),
   };
+  return world;
 }
 
 function viewOf({ instance, status }: Resource): ResourceView {

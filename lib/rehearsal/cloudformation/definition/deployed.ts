@@ -3,6 +3,7 @@
 import type { Output } from '@aws-sdk/client-cloudformation';
 import { resourceFacts } from '../../../platform/resource-facts.ts';
 import { STACK_TYPE } from '../state/events.ts';
+import { inventValue } from '../state/invented-values.ts';
 import type { Definition, Instance, PlannedResource, Stack, Wanted, World } from '../state/model.ts';
 import { isCustomResource } from '../state/replacement.ts';
 import { memberOf, recordOf } from '../state/values.ts';
@@ -21,13 +22,13 @@ export function valueFrom(world: World, instance: Instance, attribute?: string):
   if (attribute === undefined) return instance.ref ?? physicalId;
   const value = memberOf(instance.attributes, attribute);
   if (value !== undefined) return value;
-  if (isCustomResource(type))
+  if (isCustomResource(type) && !instance.standIn)
     throw new Error(
       `CustomResource attribute error: Vendor response doesn't contain ${attribute} attribute in object ${logicalId}`,
     );
   if (type === STACK_TYPE)
     throw new Error(`Output '${attribute.replace(/^Outputs\./, '')}' not found in stack '${physicalId}'`);
-  const facts = resourceFacts(type);
+  const facts = isCustomResource(type) ? undefined : resourceFacts(type);
   const shape = facts ? memberOf(facts.attributes, attribute) : 'string';
   if (!shape) throw new Error(`Requested attribute ${attribute} does not exist in schema for ${type}`);
   if (!instance.standIn)
@@ -35,7 +36,7 @@ export function valueFrom(world: World, instance: Instance, attribute?: string):
       kind: 'unsupported',
       message: `${logicalId}.${attribute} is not modelled, and has an invented value`,
     });
-  return shape === 'list' ? [`${physicalId}.${attribute}`] : `${physicalId}.${attribute}`;
+  return inventValue(String(physicalId), attribute, shape, world.cloud.region);
 }
 
 export function deployedScope(world: World, stack: Stack): Scope {

@@ -14,7 +14,7 @@ export async function readParameter({ cloud }: World, key: string): ReturnType<C
   const parameter = await cloud.getParameter(name, version === undefined ? undefined : Number(version));
   if (parameter || !name.startsWith('/aws/service/')) return parameter;
   cloud.notice({ kind: 'unsupported', message: `The public parameter ${name} has an invented value` });
-  return { type: 'String', value: /ami|image/i.test(name) ? 'ami-00000000000000000' : name };
+  return { type: 'String', value: /ami|image|amd64|arm64|x86_64/i.test(name) ? 'ami-00000000000000000' : name };
 }
 
 async function parameterValue(world: World, service: string, key: string): Promise<string> {

@@ -1,7 +1,7 @@
 // The shared evaluator, with the values that only a deployment has.
 
 import type { Json, Path } from '../../../input/json.ts';
-import { createEvaluator, type Runtime } from '../../../template/index.ts';
+import { createEvaluator, type Runtime, type Template } from '../../../template/index.ts';
 import type { Definition, Stack, World } from '../state/model.ts';
 
 import { withKnownParameters } from './dynamic-references.ts';
@@ -40,6 +40,14 @@ function accountValues({ cloud, exports, liveStacks }: World): Runtime {
   };
 }
 
+function templateToEvaluate({ template, body }: Definition): Template {
+  // Every parameter has its value by now. The evaluator takes an SSM value that equals the Default for its key.
+  const declared = Object.entries(template.Parameters ?? {}).map(([name, { Default: _, ...rest }]) => [name, rest]);
+  // A copy of Resources has no positions. Those in a body of one line, which a tool wrote, would only mislead.
+  const Resources = body.includes('\n') ? template.Resources : { ...template.Resources };
+  return { ...template, Parameters: Object.fromEntries(declared), Resources };
+}
+
 export function createScope(world: World, stack: Stack, definition: Definition, resourceValue: ResourceValue): Scope {
   const { region, account } = world.cloud;
   const unread: string[] = [];
@@ -57,7 +65,7 @@ export function createScope(world: World, stack: Stack, definition: Definition, 
     },
     revealNoEcho: true,
   };
-  const evaluator = createEvaluator(definition.template, {
+  const evaluator = createEvaluator(templateToEvaluate(definition), {
     parameters: parametersOf(definition),
     region,
     account,

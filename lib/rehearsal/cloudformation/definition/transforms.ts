@@ -7,6 +7,7 @@ import { expand, type Template } from '../../../template/index.ts';
 import { checkShape } from '../../../template/shape.ts';
 import { invalid, messageOf, unsupported } from '../state/errors.ts';
 import type { Definition, Properties, Stack, World } from '../state/model.ts';
+import { isStandInFunction } from '../state/stand-ins.ts';
 import { isRecord, isUnknown, recordOf, same } from '../state/values.ts';
 import { parametersOf, staticScope } from './scope.ts';
 
@@ -101,6 +102,7 @@ async function runMacro(
   const transformId = `${cloud.account}::${name}`;
   const target = world.macros.get(name);
   if (!target) throw new Error(`No transform named ${transformId} found.`);
+  if (isStandInFunction(world, target)) throw unsupported(cloud, `the macro ${name}: it is no Node function`);
   const requestId = randomUUID();
   const templateParameterValues = valuesOf(definition);
   const payload = {

@@ -9,6 +9,7 @@ import { stringified } from '../state/values.ts';
 import type { Exchange } from '../types.ts';
 import { cancellation, INITIATED } from './reasons.ts';
 import { type Answer, parsedBody, readResponse } from './response.ts';
+import { standIn } from './stand-in.ts';
 import { presign } from './uploads.ts';
 
 const MAX_TIMEOUT_SECONDS = 3600;
@@ -137,4 +138,17 @@ export const customResource: Handler = {
   },
   refusesUpdate: (before, after) =>
     before.ServiceToken === after.ServiceToken ? undefined : 'Modifying service token is not allowed.',
+};
+
+/** For a provider that the rehearsal cannot run, such as one in Python. */
+export const customStandIn: Handler = {
+  ...standIn,
+  async create(job) {
+    timeoutOf(job);
+    const message = `${job.stack.name}/${job.logicalId} is a stand-in: its provider is no Node function, so it was not run`;
+    job.world.cloud.notice({ kind: 'unsupported', message });
+    return standIn.create(job);
+  },
+  update: (job, old) => standIn.update({ ...job, wanted: { ...job.wanted, properties: {} } }, old, {}),
+  refusesUpdate: customResource.refusesUpdate,
 };

@@ -1,8 +1,8 @@
-import type { Cloud } from '../../cloud/types.ts';
 import { STACK_TYPE } from '../state/events.ts';
-import type { Handler, Properties } from '../state/model.ts';
+import type { Handler, Properties, World } from '../state/model.ts';
 import { isCustomResource } from '../state/replacement.ts';
-import { customResource } from './custom-resource.ts';
+import { isStandInFunction } from '../state/stand-ins.ts';
+import { customResource, customStandIn } from './custom-resource.ts';
 import { macro } from './macro.ts';
 import { native } from './native.ts';
 import { nestedStack } from './nested-stack.ts';
@@ -18,9 +18,10 @@ const OWN_TYPES = new Map<string, Handler>([
   ['AWS::CloudFormation::WaitConditionHandle', waitHandle],
 ]);
 
-export function handlerFor(cloud: Cloud, type: string, properties: Properties): Handler {
-  if (isCustomResource(type)) return scripted(customResource);
-  const nativeType = cloud.nativeTypes.get(type);
+export function handlerFor(world: World, type: string, properties: Properties): Handler {
+  if (isCustomResource(type))
+    return scripted(isStandInFunction(world, properties.ServiceToken) ? customStandIn : customResource);
+  const nativeType = world.cloud.nativeTypes.get(type);
   const real = nativeType && !nativeType.standsIn?.(properties);
   return scripted(OWN_TYPES.get(type) ?? (real ? native(nativeType) : signalled(standIn)));
 }

@@ -29,6 +29,11 @@ export interface Expectation {
   expired(): true | string;
 }
 
+function noteSilence({ world, stack, logicalId }: Job): void {
+  const message = `${stack.name}/${logicalId} got no signal. No instance runs in a rehearsal: give ${logicalId} a script such as { signals: [{ id: "i-1" }] }`;
+  world.cloud.notice({ kind: 'unanswered', message });
+}
+
 /** Plays the scripted senders and waits. Throws the reason if the wait fails. */
 export async function awaitSignals(
   job: Job,
@@ -42,7 +47,10 @@ export async function awaitSignals(
   const verdict = await waitFor<true | string>(world, {
     seconds,
     signal,
-    expired,
+    expired() {
+      if (inbox.signals.size === 0 && !scriptOf(job).signals) noteSilence(job);
+      return expired();
+    },
     listen(settle) {
       const listener = (received?: Signal): void => {
         const result = inbox.fault ?? (received && judge(received));

@@ -1,5 +1,7 @@
 import { resourceFacts } from '../../../platform/resource-facts.ts';
+import { inventValue } from '../state/invented-values.ts';
 import type { Handler, Job, Made } from '../state/model.ts';
+import { isCustomResource } from '../state/replacement.ts';
 import { inventName } from '../state/stacks.ts';
 import { memberOf } from '../state/values.ts';
 import { INITIATED } from './reasons.ts';
@@ -24,8 +26,9 @@ function invent(job: Job, name: string, physicalId: string): Made {
   const facts = resourceFacts(job.type);
   const attributes = Object.entries(facts?.attributes ?? {}).map(([attribute, shape]) => {
     if (attribute === facts?.identifier) return [attribute, physicalId];
-    const value = /Arn$/i.test(attribute) ? inventArn(job, name) : `${name}.${attribute}`;
-    return [attribute, shape === 'list' ? [value] : (textProperty(job, attribute) ?? value)];
+    const given = shape === 'list' ? undefined : textProperty(job, attribute);
+    const arn = shape !== 'list' && /Arn$/i.test(attribute) ? inventArn(job, name) : undefined;
+    return [attribute, given ?? arn ?? inventValue(name, attribute, shape, job.world.cloud.region)];
   });
   return { physicalId, attributes: { ...Object.fromEntries(attributes), ...scriptOf(job).attributes } };
 }
@@ -34,13 +37,15 @@ function nameOf(job: Job): string | undefined {
   return textProperty(job, resourceFacts(job.type)?.identifier);
 }
 
+const INVOCABLE = /^AWS::Lambda::(Function|Alias|Version)$/;
+
 /** Creates nothing, and makes up an id and attributes. */
 export const standIn: Handler = {
   standIn: true,
   async create(job) {
     const { type, world, stack, logicalId } = job;
     const facts = resourceFacts(type);
-    if (!facts && type.startsWith('AWS::'))
+    if (!facts && type.startsWith('AWS::') && !isCustomResource(type))
       world.cloud.notice({
         kind: 'unsupported',
         message: `${logicalId}: AWS publishes no type ${type}. Is it misspelt?`,
@@ -49,6 +54,7 @@ export const standIn: Handler = {
     const invented = !nameOf(job) && /Arn$/i.test(facts?.identifier ?? '') ? inventArn(job, name) : name;
     const physicalId = scriptOf(job).id ?? invented;
     job.progress(INITIATED, physicalId);
+    if (INVOCABLE.test(type)) world.standInFunctions.add(physicalId);
     return invent(job, name, physicalId);
   },
   async update(job, old) {
@@ -58,5 +64,7 @@ export const standIn: Handler = {
     });
     return { ...old, attributes: { ...old.attributes, ...Object.fromEntries(given), ...scriptOf(job).attributes } };
   },
-  async delete() {},
+  async delete({ world, type }, { physicalId }) {
+    if (INVOCABLE.test(type)) world.standInFunctions.delete(physicalId);
+  },
 };

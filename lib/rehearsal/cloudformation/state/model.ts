@@ -216,6 +216,8 @@ export interface World {
   exports: Map<string, { value: string; stack: Stack }>;
   /** Each macro's function. */
   macros: Map<string, string>;
+  /** The physical ids of the functions that are stand-ins, and of their aliases and versions. */
+  standInFunctions: Set<string>;
   /** The names of the alarms that are in ALARM. */
   alarms: Set<string>;
   /** The signals that each wait handle has received, by URL. */

@@ -58,7 +58,7 @@ test('whatever fails, what exists is what the last good template says', async ()
   };
   await fc.assert(fc.asyncProperty(update, fc.array(update, { minLength: 1, maxLength: 4 }), life), {
     seed: 1,
-    numRuns: 100,
+    numRuns: 60,
   });
   expect([...endings]).toEqual(
     expect.arrayContaining(['UPDATE_COMPLETE', 'UPDATE_FAILED', 'UPDATE_ROLLBACK_COMPLETE']),

@@ -257,3 +257,23 @@ describe('answers', () => {
     expect(requests(stack)).toEqual(['Create {{resolve:secretsmanager:db}}']);
   });
 });
+
+test.each([
+  ['Function', { 'Fn::GetAtt': 'Function.Arn' }],
+  ['alias', { Ref: 'Live' }],
+])('behind a Python %s the resource is a stand-in, and a notice says so', async (_, ServiceToken) => {
+  const { Role, Function: provider } = inlineFunction('');
+  provider.Properties.Runtime = 'python3.13';
+  const Properties = { FunctionName: { Ref: 'Function' }, FunctionVersion: '1', Name: 'live' };
+  const template = (V) => ({
+    ...thing({ ServiceToken, V }, { Role, Function: provider, Live: { Type: 'AWS::Lambda::Alias', Properties } }),
+    Outputs: { Both: { Value: { 'Fn::Sub': '${Thing.V} ${Thing.Other}' } } },
+  });
+  aws.script('Thing', { id: 'it', attributes: { V: 'set' } });
+  const stack = await aws.deploy(template('P1'));
+  await stack.update({ template: template('P2') });
+  expect([stack.status, stack.outputs.Both]).toEqual(['UPDATE_COMPLETE', 'set it.Other']);
+  expect([stack.resource('Thing').standIn, requests(stack)]).toEqual([true, []]);
+  expect(aws.rehearsal.notices.at(-1).message).toContain(`${stack.name}/Thing is a stand-in`);
+  expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
+});

@@ -95,6 +95,12 @@ describe('a CreationPolicy', () => {
     expect((await aws.deploy(group(policy))).failures).toEqual(failures);
   });
 
+  test('says how to script a sender when there is none', async () => {
+    const stack = await aws.deploy(group());
+    expect(stack.status).toBe('ROLLBACK_COMPLETE');
+    expect(aws.rehearsal.notices.at(-1).message).toMatch(new RegExp(`^${stack.name}/Group got no signal.*script`));
+  });
+
   test('a rolling update waits again', async () => {
     aws.script('Group', { signals: [{ id: 'a' }, { id: 'b' }] });
     const stack = await aws.deploy(group());

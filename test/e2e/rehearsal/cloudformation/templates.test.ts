@@ -108,6 +108,20 @@ describe('parameters', () => {
   });
 });
 
+test('an SSM parameter may hold its own name', async () => {
+  await new SSM(aws.rehearsal.clientConfig).putParameter({ Name: '/same', Value: '/same', Type: 'String' });
+  const Parameters = { Path: { Type: 'AWS::SSM::Parameter::Value<String>', Default: '/same' } };
+  const stack = await aws.deploy({ Parameters, Resources, Outputs: outputs({ Path: { Ref: 'Path' } }) });
+  expect(stack.outputs).toEqual({ Path: '/same' });
+});
+
+test('a failing function is placed by its path, and by line only in a body that has lines', async () => {
+  const template = { Resources: { Vpc: vpc({ CidrBlock: { 'Fn::Select': [1, ['a']] } }) } };
+  expect((await aws.deploy(template)).failures).toEqual([expect.stringMatching(/^Vpc: Resources.Vpc.Properties.Cidr/)]);
+  const { StackId } = await aws.create({}, { TemplateBody: JSON.stringify(template, null, 2) });
+  expect((await aws.finished(StackId)).failures).toEqual([expect.stringMatching(/^Vpc: line \d/)]);
+});
+
 test('rules are checked where their condition holds', async () => {
   const template = {
     Parameters: { Stage: { Type: 'String' }, Sizes: { Type: 'CommaDelimitedList' } },
@@ -203,6 +217,30 @@ describe('stand-ins', () => {
     });
     expect(stack.outputs).toEqual({ Db: 'db-1:5432', Table: 'arn:aws:dynamodb:us-east-1:123456789012:table/jobs' });
     expect(stack.resources).toMatchObject({ Db: { standIn: true }, Queue: { standIn: false } });
+  });
+
+  test('have attributes of a form that functions can work on', async () => {
+    const get = (path) => ({ 'Fn::GetAtt': path });
+    const stack = await aws.deploy({
+      Resources: {
+        Vpc: vpc(),
+        Zone: { Type: 'AWS::Route53::HostedZone' },
+        Api: { Type: 'AWS::ApiGatewayV2::Api' },
+        Db: { Type: 'AWS::RDS::DBInstance' },
+      },
+      Outputs: outputs({
+        Block: { 'Fn::Select': [1, { 'Fn::Cidr': [{ 'Fn::Select': [0, get('Vpc.Ipv6CidrBlocks')] }, 2, 64] }] },
+        Server: { 'Fn::Select': [3, get('Zone.NameServers')] },
+        Host: { 'Fn::Select': [2, { 'Fn::Split': ['/', get('Api.ApiEndpoint')] }] },
+        Port: get('Db.Endpoint.Port'),
+      }),
+    });
+    expect(stack.outputs).toEqual({
+      Block: expect.stringMatching(/^2001:db8:0:1:.*\/64$/),
+      Server: expect.stringMatching(/NameServers\.3$/),
+      Host: expect.stringMatching(/\.invalid$/),
+      Port: '443',
+    });
   });
 
   test('a misspelt script is refused', () => {

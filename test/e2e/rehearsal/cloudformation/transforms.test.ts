@@ -106,3 +106,11 @@ test('another transform of AWS is a clear error', async () => {
     'The rehearsal does not support the transform AWS::CodeDeployBlueGreen',
   );
 });
+
+test('so is a macro that is no Node function', async () => {
+  const python = inlineFunction('');
+  python.Function.Properties.Runtime = 'python3.13';
+  const Macro = { Type: 'AWS::CloudFormation::Macro', Properties: { Name: 'Py', FunctionName: { Ref: 'Function' } } };
+  await aws.deploy({ Resources: { ...python, Macro } });
+  expect(reasons(await aws.deploy({ Transform: 'Py', Resources }))).toContain('the macro Py: it is no Node function');
+});
