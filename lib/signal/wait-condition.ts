@@ -21,8 +21,11 @@ const LONGEST_TIMEOUT_SECONDS = 3600;
 /** The poll after a signal comes sooner, because it may have a whole fleet's pages to read. */
 const BUSY_POLL_SECONDS = 1;
 const QUIET_POLL_SECONDS = 2;
-/** With less than this left of ServiceTimeout, another poll might come too late to say who stayed silent. */
-const LAST_POLL_MS = 5000;
+/**
+ * With less than this left of ServiceTimeout, another poll might come too late to say who stayed silent. The share
+ * gives an hour's wait room for one poll that is throttled, and comes back after the queue's visibility timeout.
+ */
+const LAST_POLL = { leastMs: 5000, share: 0.01 };
 
 function check(props: Props): void {
   // The value is not quoted: the usual mistake is to pass a URL, which is a secret.
@@ -83,6 +86,6 @@ export function waitCondition({ store, now }: ConditionServices): ResourceDefini
 
 function timeoutWords(timeoutSeconds: number, waitedMs: number, timeLeftMs: number): string | undefined {
   if (waitedMs >= timeoutSeconds * 1000) return `Timed out after ${timeoutSeconds} s`;
-  if (timeLeftMs < LAST_POLL_MS) return `Timed out after ${Math.round(waitedMs / 1000)} s, just before ServiceTimeout,`;
-  return undefined;
+  if (timeLeftMs >= Math.max(LAST_POLL.leastMs, (waitedMs + timeLeftMs) * LAST_POLL.share)) return undefined;
+  return `Timed out after ${Math.round(waitedMs / 1000)} s, just before ServiceTimeout,`;
 }

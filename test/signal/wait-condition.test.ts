@@ -122,7 +122,10 @@ describe('fails', () => {
 
   test('just before ServiceTimeout, while it can still say why', async () => {
     const { wait, clock } = await waiting({ Count: 2, Timeout: 'PT1H' });
-    clock.now += 3587_000;
+    clock.now += 3550_000;
+    expect((await wait.poll()).done).toBe(false);
+    // A poll that Lambda throttles comes back 30 seconds later.
+    clock.now += 8000;
     await expect(wait.poll()).rejects.toThrow('just before ServiceTimeout, with 0 of 2 successes. Silent: 2 (list');
   });
 
