@@ -44,18 +44,24 @@ function rehearseIn(files: Record<string, string | Buffer>, line: string) {
 test('it creates, updates and deletes, bundling TypeScript on the way', async () => {
   const { stdout, code } = await rehearseIn(
     { 'v2.yaml': template('  Version: { Value: two }') },
-    'app.yaml -p Names=bo --update Names=bo,cy --update v2.yaml --update Names=bo,cy --attribute Database.Endpoint.Address=db.test --json',
+    'app.yaml -p Names=bo --update Names=bo,cy --update v2.yaml --attribute Database.Endpoint.Address=db.test --json',
   );
   const { passed, operations, standIns } = JSON.parse(stdout);
   expect(operations).toMatchObject([
     { operation: 'create', stack: 'app', status: 'CREATE_COMPLETE', outputs: { Team: 'bo', Host: 'db.test' } },
     { operation: 'update', status: 'UPDATE_COMPLETE', outputs: { Team: 'bo and cy' } },
     { operation: 'update', changed: true, outputs: { Team: 'bo and cy', Version: 'two' } },
-    { operation: 'update', changed: false },
     { operation: 'delete', status: 'DELETE_COMPLETE' },
   ]);
   expect(standIns).toEqual([{ path: ['app', 'Database'], type: 'AWS::RDS::DBInstance' }]);
   expect({ passed, code }).toEqual({ passed: true, code: 0 });
+});
+
+test('an update that changes nothing is no failure', async () => {
+  const plain = 'Parameters: { Size: { Type: Number, Default: 1 } }\nResources: { Queue: { Type: AWS::SQS::Queue } }';
+  const { stdout, code } = await rehearseIn({ 'app.yaml': plain }, 'app.yaml --update Size=1');
+  expect(stdout).toContain('update app: no changes');
+  expect(code).toBe(0);
 });
 
 test('a failure ends the updates, is explained as text, and still deletes the stack', async () => {

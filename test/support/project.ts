@@ -1,0 +1,9 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { packagePath } from '../../lib/platform/package-root.ts';
+
+/** Makes `import 'stackhand'` in a folder mean the built package. */
+export function linkPackage(folder: string) {
+  mkdirSync(join(folder, 'node_modules'), { recursive: true });
+  symlinkSync(packagePath(), join(folder, 'node_modules/stackhand'));
+}
