@@ -86,8 +86,9 @@ test("a failure two stacks down is the cause, and `why` prints the docs' text an
     otherFailures: [],
   });
   const json = await why('shop', '--json');
-  console.log(json.stdout, (await why('shop')).stdout);
   expect([json.code, JSON.parse(json.stdout)]).toEqual([1, failed]);
+  const { id, time, stackId, durationSeconds, cause, ...example } = parseReport(blockWith('docs/events.md', '"cause"'));
+  expect(failed).toMatchObject({ ...example, cause: { path: cause.path, resourceType: cause.resourceType } });
 
   const steady = (text: string) => text.replace(/(min )\d+ s/, '$1').replace(/stackId=\S+/, '');
   const shown = blockWith('docs/events.md', '$ stackhand why shop').replace(/^\$.*\n/, '');

@@ -1,6 +1,8 @@
 import { SQS } from '@aws-sdk/client-sqs';
 import { SSM } from '@aws-sdk/client-ssm';
 import type { Rehearsal } from '../../../lib/rehearsal/index.ts';
+import { run } from '../../support/cli.ts';
+import { blockWith } from '../../support/docs.ts';
 
 export const widget = (Size: number | string, more = {}) => ({
   Type: 'Acme::Shop::Widget',
@@ -57,3 +59,12 @@ export async function putSecret(aws: Rehearsal, Name: string, Value: string) {
 }
 
 export const refusals = (aws: Rehearsal) => aws.notices.filter(({ kind }) => kind !== 'protocol');
+
+/** Calls a function of docs/events.md, which imports the built package by its name. */
+export async function callExample(name: string, ...args: unknown[]) {
+  const input = `${blockWith('docs/events.md', `function ${name}(`)}
+    console.log(JSON.stringify(${name}(...${JSON.stringify(args)})));`;
+  const { code, stdout, stderr } = await run(process.execPath, ['--input-type=module-typescript'], { input });
+  if (code !== 0) throw new Error(stderr);
+  return JSON.parse(stdout);
+}
