@@ -31,8 +31,12 @@ export function protocolFindings(exchanges: PlacedExchange[]): Finding[] {
     }
     if (outcome === 'invalid')
       return { kind: 'failed', detail: `${requestName(exchange)} got a bad answer: ${reason}` };
-    if (outcome !== 'cancelled' && new Set(answers.map((answer) => isObject(answer) && answer.Status)).size > 1) {
-      return { kind: 'failed', detail: `${requestName(exchange)} got both SUCCESS and FAILED, and either may count` };
+    const [success, failure] = ['SUCCESS', 'FAILED'].map((status) =>
+      answers.filter(isObject).find(({ Status }) => Status === status),
+    );
+    if (outcome !== 'cancelled' && success && failure) {
+      const detail = `${requestName(exchange)} got both SUCCESS and FAILED, and either may count: ${failure.Reason}`;
+      return { kind: 'failed', detail };
     }
     return [];
   });

@@ -13,8 +13,8 @@ test("the manual's test passes in a user's own vitest", async () => {
   linkPackage(cwd);
   symlinkSync(packagePath('node_modules/vitest'), join(cwd, 'node_modules/vitest'));
   const vitest = packagePath('node_modules/vitest/vitest.mjs');
-  const { stdout, stderr, code } = await run(process.execPath, [vitest, 'run', '--reporter=json'], { cwd });
-  expect(stdout, stderr).toContain('"numPassedTests":1,');
+  const { stdout, stderr, code } = await run(process.execPath, [vitest, 'run', '--reporter=tap-flat'], { cwd });
+  expect(stdout, stderr).toMatch(/^1\.\.1\nok 1 /m);
   expect(code).toBe(0);
 });
 
