@@ -5,7 +5,8 @@ import type { Fault, FaultHandle, Invocation, LogLine, Notice, ServiceCall } fro
 
 /**
  * The rehearsal's time: real time plus whatever was skipped. Function processes, queue delays and visibility
- * timeouts all follow it. Time is skipped only while nothing is running, so no function sees a jump.
+ * timeouts all follow it. Time is skipped only while nothing is running. A function that waits for nothing but a
+ * timer does not count as running.
  */
 export interface Clock {
   now(): number;

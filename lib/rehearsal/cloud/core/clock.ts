@@ -9,6 +9,11 @@ interface Timer {
 export interface OwnedClock extends Clock {
   /** How far the clock is ahead of real time, in milliseconds. */
   skipped(): number;
+  /**
+   * Inside `busy` work: waits until `time` without counting as running, so that whoever skips time skips this wait
+   * too. Returns a function that ends the wait early, without calling `wake`.
+   */
+  sleep(time: number, wake: () => void): () => void;
   stop(): void;
 }
 
@@ -25,6 +30,7 @@ export function createClock(): OwnedClock {
   const timers: Timer[] = [];
   let skipped = 0;
   let running = 0;
+  let sleeping = 0;
   let started = 0;
   let stopped = false;
   let alarm: NodeJS.Timeout | undefined;
@@ -57,14 +63,16 @@ export function createClock(): OwnedClock {
   /** Work that has ended may hand on to other work, so quiet must last for a few turns of the event loop. */
   async function quiet(abandoned: () => boolean): Promise<void> {
     while (!stopped && !abandoned()) {
-      if (running > 0) {
+      if (running > sleeping) {
         await change.promise;
         continue;
       }
       const before = started;
       await nextTurn();
       await nextTurn();
-      if (started === before) return;
+      if (started !== before || running > sleeping) continue;
+      if (sleeping === 0 || !timers[0] || abandoned()) return;
+      skipTo(timers[0].at);
     }
   }
 
@@ -77,30 +85,48 @@ export function createClock(): OwnedClock {
     }
   }
 
+  function after(ms: number, action: () => void, { background = false } = {}): () => void {
+    if (stopped) return () => {};
+    const timer = { at: now() + ms, action, background };
+    const index = timers.findLastIndex((other) => other.at <= timer.at) + 1;
+    timers.splice(index, 0, timer);
+    if (index === 0) setAlarm();
+    announceChange();
+    return () => {
+      const position = timers.indexOf(timer);
+      if (position >= 0) timers.splice(position, 1);
+    };
+  }
+
   const awaitedBy = (time: number): boolean => timers.some((timer) => !timer.background && timer.at <= time);
 
   return {
     now,
     skipped: () => skipped,
 
-    after(ms, action, { background = false } = {}): () => void {
-      if (stopped) return () => {};
-      const timer = { at: now() + ms, action, background };
-      const index = timers.findLastIndex((other) => other.at <= timer.at) + 1;
-      timers.splice(index, 0, timer);
-      if (index === 0) setAlarm();
-      announceChange();
-      return () => {
-        const position = timers.indexOf(timer);
-        if (position >= 0) timers.splice(position, 1);
+    after,
+
+    sleep(time, wake): () => void {
+      let asleep = true;
+      const end = (): void => {
+        if (asleep) sleeping--;
+        asleep = false;
+        started++;
+        cancel();
       };
+      sleeping++;
+      const cancel = after(time - now(), () => {
+        end();
+        wake();
+      });
+      return end;
     },
 
     busy<T>(work: Promise<T>): Promise<T> {
       running++;
       started++;
       return work.finally(() => {
-        if (--running === 0) announceChange();
+        if (--running === sleeping) announceChange();
       });
     },
 

@@ -41,6 +41,9 @@ export const refuseAsS3: Refuse = (status, Code, Message) => xmlAnswer({ Error: 
 export const refuseAsQuery: Refuse = (status, Code, Message) =>
   xmlAnswer({ ErrorResponse: { Error: { Type: status < 500 ? 'Sender' : 'Receiver', Code, Message } } }, status);
 
+export const refuseAsEc2: Refuse = (status, Code, Message) =>
+  xmlAnswer({ Response: { Errors: { Error: { Code, Message } } } }, status);
+
 export const refuseAsJson: Refuse = (status, code, message) => ({
   status,
   headers: { 'content-type': 'application/json', 'x-amzn-errortype': code },

@@ -1,5 +1,5 @@
 import { ServiceError, unsupported } from '../core/errors.ts';
-import { refuseAsJson, refuseAsQuery, refuseAsS3 } from '../core/wire.ts';
+import { refuseAsEc2, refuseAsJson, refuseAsQuery, refuseAsS3 } from '../core/wire.ts';
 import type { Api, ServiceOperation } from '../core/world.ts';
 import type { HttpCall } from '../types.ts';
 
@@ -23,21 +23,25 @@ export function signatureOf({ headers, url }: HttpCall): Signature | undefined {
   return presigner === undefined ? undefined : { accessKey: presigner, service: 's3' };
 }
 
-/** A call that cannot be served, refused in the protocol that it seems to speak. */
-function refusal(call: HttpCall, service: string, error: unknown): ServiceOperation {
-  const isQuery = service !== 's3' && call.headers['content-type']?.includes('x-www-form-urlencoded');
-  return {
-    action: `${service}:${operationOf(call)}`,
-    resource: '*',
-    needs: [],
-    run: () => Promise.reject(error),
-    refuse: isQuery ? refuseAsQuery : service === 's3' ? refuseAsS3 : refuseAsJson,
-  };
+/** The protocol that a call seems to speak. */
+function refuserFor({ headers }: HttpCall, service: string): ServiceOperation['refuse'] {
+  if (service === 's3') return refuseAsS3;
+  if (service === 'ec2') return refuseAsEc2;
+  const isXml = ['route53', 'cloudfront'].includes(service);
+  return isXml || headers['content-type']?.includes('x-www-form-urlencoded') ? refuseAsQuery : refuseAsJson;
 }
 
-function operationOf({ headers, body, method }: HttpCall): string {
-  const target = /\.(\w+)$/.exec(String(headers['x-amz-target']))?.[1];
-  return target ?? /(?:^|&)Action=(\w+)/.exec(body.toString('latin1', 0, 4096))?.[1] ?? method;
+function refusal(call: HttpCall, service: string, error: unknown): ServiceOperation {
+  const action = `${service}:${operationOf(call)}`;
+  return { action, resource: '*', needs: [], run: () => Promise.reject(error), refuse: refuserFor(call, service) };
+}
+
+function operationOf({ headers, body, method, url }: HttpCall): string {
+  const target =
+    /\.(\w+)$/.exec(String(headers['x-amz-target']))?.[1] ?? /^\/service\/.*\/operation\/(\w+)/.exec(url)?.[1];
+  return (
+    target ?? /(?:^|&)Action=(\w+)/.exec(body.toString('latin1', 0, 4096))?.[1] ?? `${method} ${url.split('?')[0]}`
+  );
 }
 
 /** Names a call. It never throws: what is wrong with a call comes out when it is run. */

@@ -104,7 +104,7 @@ function follow(lambda: Lambda, event: QueuedEvent, delayMs: number): void {
     if (functions.get(fn.name) !== fn) release();
     else if (fn.reserved === 0) conclude('ZeroReservedConcurrency');
     else if (world.clock.now() >= event.expires) conclude('EventAgeExceeded');
-    else if (executor.hasRoom(fn)) world.clock.busy(attempt());
+    else if (executor.hasRoom(fn)) void attempt();
     else waitForRoom();
   }
 

@@ -16,6 +16,7 @@ import { dirname, join, sep } from 'node:path';
 import { unzipSync } from 'fflate';
 import { ServiceError } from '../core/errors.ts';
 import { CFN_RESPONSE } from './cfn-response.ts';
+import { provideSdk } from './sdk.ts';
 
 /** The bucket that `Code` names for a folder on this machine. */
 export const LOCAL_CODE_BUCKET = 'rehearsal-local-code';
@@ -36,7 +37,7 @@ export interface CodeStore {
   close(): void;
 }
 
-/** Lambda's runtimes include the AWS SDK. Here, that is the clients that are installed with this package. */
+/** For code that computes the name of a client, which `provideSdk` cannot see. */
 function linkSdk(root: string): void {
   const scope = dirname(dirname(createRequire(import.meta.url).resolve('@aws-sdk/client-s3/package.json')));
   mkdirSync(join(root, 'node_modules'));
@@ -76,7 +77,7 @@ export function createCodeStore(): CodeStore {
       writeFileSync(join(root, 'package.json'), '{}');
       linkSdk(root);
     }
-    return join(root, key);
+    return join(root, key, 'task');
   }
 
   function add(files: Files): string {
@@ -87,7 +88,11 @@ export function createCodeStore(): CodeStore {
     if (existsSync(folder)) return key;
     const stray = files.find(([path]) => !join(folder, path).startsWith(folder + sep));
     if (stray) throw invalid(`The zip holds a path that leads out of it: ${stray[0]}`);
-    mkdirSync(folder);
+    mkdirSync(folder, { recursive: true });
+    const scripts = files.flatMap(([path, content]) =>
+      /\.[cm]?js$/.test(path) ? Buffer.from(content).toString('latin1') : [],
+    );
+    provideSdk(join(folder, '..', 'node_modules'), scripts);
     for (const [path, content] of files) {
       mkdirSync(dirname(join(folder, path)), { recursive: true });
       writeFileSync(join(folder, path), content, { mode: 0o755 });

@@ -117,7 +117,7 @@ export function startPolling({ world, executor, functions }: Lambda, source: Que
       const received = receive(queue, batchSize);
       if (received.length === 0) return;
       const messages = received.filter(passes);
-      if (messages.length > 0) world.clock.busy(runBatch(messages));
+      if (messages.length > 0) void runBatch(messages);
     }
   }
 

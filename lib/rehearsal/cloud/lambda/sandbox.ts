@@ -102,6 +102,7 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
   let outOfMemory = false;
   let finish: (ending: Ending) => void = () => {};
   let cancelTimeout = (): void => {};
+  let cancelSleep = (): void => {};
 
   function killGroup(): void {
     try {
@@ -127,11 +128,18 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
     for (const line of text.replace(/\n$/, '').split('\n')) world.journal.log({ function: fn.name, text: line });
   }
 
+  function tell(message: Partial<Task>): void {
+    channel.write(`${JSON.stringify({ ...message, skippedMs: world.clock.skipped() })}\n`);
+  }
+
   function hear(line: string): void {
     const report = tryJson(line) as Report | undefined;
     if (report?.kind === 'log') log(report.text);
+    if (report?.kind === 'unsupported')
+      world.journal.notice({ kind: report.kind, message: `${fn.name}: ${report.text}` });
     if (!report || !alive) return;
     if (report.kind === 'started') limitTo(configuration.timeout * 1000, 'Task');
+    else if (report.kind === 'asleep') cancelSleep = world.clock.sleep(report.until, () => tell({}));
     else if (report.kind === 'returned') finish({ outcome: 'returned', payload: report.payload ?? null });
     else if (report.kind === 'threw') finish({ outcome: 'threw', error: report.error });
     else if (report.kind === 'crashed') stop({ outcome: 'crashed', error: report.error });
@@ -173,13 +181,12 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
       const { promise, resolve } = Promise.withResolvers<Ending>();
       finish = (ending) => {
         cancelTimeout();
+        cancelSleep();
         resolve(ending);
       };
       Object.assign(sender, { event, cause });
       limitTo(INIT_TIMEOUT_MS, 'Loading the code');
-      const timeoutMs = configuration.timeout * 1000;
-      const task: Task = { event, requestId, invokedArn: fn.arn, timeoutMs, skippedMs: world.clock.skipped() };
-      channel.write(`${JSON.stringify(task)}\n`);
+      tell({ event, requestId, invokedArn: fn.arn, timeoutMs: configuration.timeout * 1000 });
       return promise;
     },
   };

@@ -1,5 +1,5 @@
 import { readSync, writeSync } from 'node:fs';
-import { CHANNEL, type Report, type Task } from './messages.ts';
+import { CHANNEL, type Report, type Task, type Wake } from './messages.ts';
 
 const LINE_FEED = 10;
 
@@ -19,7 +19,7 @@ export function report(message: Report): void {
 }
 
 /** Blocks the whole event loop until there is work, as Lambda freezes a function between invocations. */
-export function nextTask(): Task {
+export function nextMessage<T extends Task | Wake>(): T {
   const chunks: Buffer[] = [];
   while (chunks.at(-1)?.at(-1) !== LINE_FEED) {
     const chunk = Buffer.allocUnsafe(65_536);

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Idle } from './idle.ts';
 import type { Task } from './messages.ts';
 
 export type Handler = (event: unknown, context: object, callback?: Callback) => unknown;
@@ -62,7 +63,7 @@ function contextFor({ requestId, invokedArn, timeoutMs }: Task): object {
   };
 }
 
-export async function callHandler(handler: Handler, task: Task): Promise<unknown> {
+export async function callHandler(handler: Handler, task: Task, idle: Idle): Promise<unknown> {
   if (!TAKES_CALLBACKS) return handler(task.event, contextFor(task));
 
   const { promise, resolve, reject } = Promise.withResolvers();
@@ -74,13 +75,12 @@ export async function callHandler(handler: Handler, task: Task): Promise<unknown
     if (error || !context.callbackWaitsForEmptyEventLoop) done(error, result);
   };
   // Going through the event loop once more keeps the process from exiting before the next task is read.
-  const drained = (): unknown => setImmediate(() => resolve(answer));
-  process.once('beforeExit', drained);
+  idle.onEmpty = () => setImmediate(() => resolve(answer));
   try {
     const returned = handler(task.event, context, callback) as PromiseLike<unknown> | undefined;
     if (typeof returned?.then === 'function') returned.then(resolve, reject);
     return await promise;
   } finally {
-    process.off('beforeExit', drained);
+    idle.onEmpty = undefined;
   }
 }

@@ -1,9 +1,12 @@
 // The process in which one function runs, one invocation at a time.
 
-import { die, nextTask, report } from './channel.ts';
+import { syncBuiltinESMExports } from 'node:module';
+import { die, nextMessage, report } from './channel.ts';
 import { callHandler, loadHandler, runtimeError } from './handler.ts';
-import type { FunctionError } from './messages.ts';
-import { captureOutput, labelRequests, redirectHttps, shiftTime } from './surroundings.ts';
+import { watchIdle } from './idle.ts';
+import { type FunctionError, type Task, UNSUPPORTED_EVENT } from './messages.ts';
+import { captureOutput, labelRequests, redirectHttps, setSkipped, shiftTime } from './surroundings.ts';
+import { catchUp, replaceTimers } from './timers.ts';
 import { startWatchdog } from './watchdog.ts';
 
 function describe(thrown: unknown): FunctionError {
@@ -16,29 +19,41 @@ function crash(thrown: unknown): never {
   return die();
 }
 
+function nextTask(): Task {
+  const task = nextMessage<Task>();
+  setSkipped(task.skippedMs);
+  return task;
+}
+
 async function serve({ env }: NodeJS.Process): Promise<never> {
   const gateway = new URL(env.AWS_ENDPOINT_URL ?? '');
   let task = nextTask();
-  shiftTime(() => task.skippedMs);
+  const idle = watchIdle();
+  shiftTime();
+  replaceTimers();
   captureOutput();
-  labelRequests(gateway, env.AWS_ACCESS_KEY_ID ?? '');
+  labelRequests(gateway, env.AWS_ACCESS_KEY_ID ?? '', () => Object.assign(idle, { wentOutside: true }));
   redirectHttps(gateway);
+  syncBuiltinESMExports();
   const checkMemory = startWatchdog(Number(env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE));
 
   const handler = await loadHandler(env._HANDLER ?? '');
   for (;;) {
     report({ kind: 'started' });
     try {
-      const payload = await callHandler(handler, task);
+      const payload = await callHandler(handler, task, idle);
       checkMemory();
       report({ kind: 'returned', payload });
     } catch (error) {
       report({ kind: 'threw', error: describe(error) });
     }
     task = nextTask();
+    idle.wentOutside = false;
+    catchUp();
   }
 }
 
+process.on(UNSUPPORTED_EVENT, (text: string) => report({ kind: 'unsupported', text }));
 process.on('uncaughtException', crash);
 process.on('unhandledRejection', (reason) => crash(runtimeError('UnhandledPromiseRejection', String(reason))));
 serve(process).catch(crash);

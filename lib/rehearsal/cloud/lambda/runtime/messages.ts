@@ -9,13 +9,19 @@ export const SANDBOX_HEADER = 'x-rehearsal-sandbox';
 /** Written to stderr by a process that ends for lack of memory. V8 says the same when its heap is full. */
 export const OUT_OF_MEMORY = 'out of memory';
 
-export interface Task {
+/** What a stand-in for a package of the SDK emits on `process`, with its refusal. */
+export const UNSUPPORTED_EVENT = 'rehearsal:unsupported';
+
+export interface Wake {
+  /** How far the rehearsal's clock is ahead of real time. */
+  skippedMs: number;
+}
+
+export interface Task extends Wake {
   event: unknown;
   requestId: string;
   invokedArn: string;
   timeoutMs: number;
-  /** How far the rehearsal's clock is ahead of real time. */
-  skippedMs: number;
 }
 
 export interface FunctionError {
@@ -25,8 +31,10 @@ export interface FunctionError {
 }
 
 export type Report =
-  | { kind: 'log'; text: string }
+  | { kind: 'log' | 'unsupported'; text: string }
   /** The code is loaded, and the timeout runs from now. */
   | { kind: 'started' }
+  /** It waits for a timer and nothing else, and is frozen until it is sent a `Wake`. */
+  | { kind: 'asleep'; until: number }
   | { kind: 'returned'; payload: unknown }
   | { kind: 'threw' | 'crashed'; error: FunctionError };

@@ -2,14 +2,28 @@
 
 import { subscribe } from 'node:diagnostics_channel';
 import type { ClientRequest, RequestOptions } from 'node:http';
-import { syncBuiltinESMExports } from 'node:module';
 import { urlToHttpOptions } from 'node:url';
 import { report } from './channel.ts';
 import { SANDBOX_HEADER } from './messages.ts';
 
-export function shiftTime(skippedMs: () => number): void {
-  const realNow = Date.now;
-  Date.now = () => realNow() + skippedMs();
+let skippedMs = 0;
+
+export function setSkipped(ms: number): void {
+  skippedMs = ms;
+}
+
+/** What was skipped before the process began is no part of its monotonic clocks. */
+export function shiftTime(): void {
+  const [realNow, realElapsed, realNanos] = [Date.now, performance.now.bind(performance), process.hrtime.bigint];
+  const before = skippedMs;
+  const bigint = (): bigint => realNanos() + BigInt(Math.round((skippedMs - before) * 1e6));
+  const hrtime = ([seconds, nanos]: [number, number] = [0, 0]): [number, number] => {
+    const span = bigint() - BigInt(seconds) * 1_000_000_000n - BigInt(nanos);
+    return [Number(span / 1_000_000_000n), Number(span % 1_000_000_000n)];
+  };
+  process.hrtime = Object.assign(hrtime, { bigint });
+  performance.now = () => realElapsed() + skippedMs - before;
+  Date.now = () => realNow() + skippedMs;
   globalThis.Date = new Proxy(Date, {
     construct: (target, given, derived) => Reflect.construct(target, given.length > 0 ? given : [Date.now()], derived),
     apply: (target) => new target(Date.now()).toString(),
@@ -28,14 +42,16 @@ export function captureOutput(): void {
   }
 }
 
-export function labelRequests(gateway: URL, label: string): void {
+export function labelRequests(gateway: URL, label: string, onOutside: () => void): void {
   subscribe('http.client.request.created', (message) => {
     const { request } = message as { request: ClientRequest };
-    if (!request.headersSent && request.getHeader('host') === gateway.host) request.setHeader(SANDBOX_HEADER, label);
+    if (request.getHeader('host') !== gateway.host) onOutside();
+    else if (!request.headersSent) request.setHeader(SANDBOX_HEADER, label);
   });
   subscribe('undici:request:create', (message) => {
     const { request } = message as { request: { origin: unknown; addHeader(name: string, value: string): void } };
     if (URL.parse(String(request.origin))?.origin === gateway.origin) request.addHeader(SANDBOX_HEADER, label);
+    else onOutside();
   });
 }
 
@@ -59,5 +75,4 @@ export function redirectHttps(gateway: URL): void {
       return http[method](plain, given.find((part) => typeof part === 'function') as undefined);
     };
   }
-  syncBuiltinESMExports();
 }

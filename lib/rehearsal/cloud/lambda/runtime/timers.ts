@@ -1,0 +1,152 @@
+// Timers that follow the rehearsal's clock. None keeps Node's event loop alive, so the loop drains exactly when the
+// function has nothing left to do but wait for one. Then the rehearsal can skip that wait.
+
+import { AsyncResource } from 'node:async_hooks';
+import { promisify } from 'node:util';
+
+const LONGEST_DELAY_MS = 2 ** 31 - 1;
+
+const real = { setTimeout, clearTimeout };
+/** By id. */
+const pending = new Map<number, Timer>();
+/** Far from the ids of Node's own timers. */
+let lastId = 2 ** 40;
+
+/** Has the public members of Node's `Timeout`. */
+class Timer {
+  readonly id = ++lastId;
+  due = 0;
+  #awaited = true;
+  #closed = false;
+  #alarm?: NodeJS.Timeout;
+  readonly #action: () => void;
+  readonly #delay: number;
+  readonly #repeats: boolean;
+
+  constructor(action: (...given: unknown[]) => void, delay: unknown, given: unknown[], repeats: boolean) {
+    if (typeof action !== 'function') throw new TypeError('The "callback" argument must be of type function');
+    this.#action = AsyncResource.bind(() => action.apply(this, given));
+    this.#delay = Number(delay) >= 1 && Number(delay) <= LONGEST_DELAY_MS ? Math.trunc(Number(delay)) : 1;
+    this.#repeats = repeats;
+    this.refresh();
+  }
+
+  /** To be called when the clock has jumped. */
+  rearm(): void {
+    real.clearTimeout(this.#alarm);
+    this.#alarm = real.setTimeout(() => this.fire(), Math.max(this.due - Date.now(), 1)).unref();
+  }
+
+  fire(): void {
+    if (this.due > Date.now()) this.rearm();
+    else if (pending.delete(this.id)) {
+      real.clearTimeout(this.#alarm);
+      if (this.#repeats) this.refresh();
+      this.#action();
+    }
+  }
+
+  refresh(): this {
+    if (this.#closed) return this;
+    this.due = Date.now() + this.#delay;
+    pending.set(this.id, this);
+    this.rearm();
+    return this;
+  }
+
+  close(): this {
+    this.#closed = true;
+    pending.delete(this.id);
+    real.clearTimeout(this.#alarm);
+    return this;
+  }
+
+  ref(): this {
+    this.#awaited = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#awaited = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#awaited;
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.id;
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+function clear(timer?: NodeJS.Timeout | Timer | number): void {
+  const own = timer instanceof Timer ? timer : pending.get(Number(timer));
+  if (own) own.close();
+  else real.clearTimeout(timer as NodeJS.Timeout);
+}
+
+function sleep<T>(ms?: number, value?: T, { signal, ref = true }: { signal?: AbortSignal; ref?: boolean } = {}) {
+  return new Promise<T | undefined>((resolve, reject) => {
+    const abort = (): void => {
+      timer.close();
+      const error = new Error('The operation was aborted', { cause: signal?.reason });
+      reject(Object.assign(error, { name: 'AbortError', code: 'ABORT_ERR' }));
+    };
+    const wake = (): void => {
+      signal?.removeEventListener('abort', abort);
+      resolve(value);
+    };
+    const timer = new Timer(wake, ms, [], false);
+    if (!ref) timer.unref();
+    if (signal?.aborted) abort();
+    else signal?.addEventListener('abort', abort, { once: true });
+  });
+}
+
+export function replaceTimers(): void {
+  const starter =
+    (repeats: boolean) =>
+    (action: () => void, delay?: number, ...given: unknown[]): Timer =>
+      new Timer(action, delay, given, repeats);
+  const clearers = { clearTimeout: clear, clearInterval: clear };
+  Object.assign(globalThis, clearers, {
+    setTimeout: Object.assign(starter(false), { [promisify.custom]: sleep }),
+    setInterval: starter(true),
+  });
+  // Node's own modules take their timers from here, and those stay real.
+  Object.assign(process.getBuiltinModule('node:timers'), clearers);
+  Object.assign(process.getBuiltinModule('node:timers/promises'), { setTimeout: sleep });
+
+  const realTimeout = AbortSignal.timeout;
+  AbortSignal.timeout = (ms) => {
+    // For its checks of the argument.
+    realTimeout(ms);
+    const controller = new AbortController();
+    const expire = (): void =>
+      controller.abort(new DOMException('The operation was aborted due to timeout', 'TimeoutError'));
+    new Timer(expire, ms, [], false).unref();
+    return controller.signal;
+  };
+}
+
+/** When the next timer is due, or undefined if none is one that Node would wait for. */
+export function nextDue(): number | undefined {
+  const timers = [...pending.values()];
+  if (!timers.some((timer) => timer.hasRef())) return undefined;
+  return timers.reduce((soonest, { due }) => Math.min(soonest, due), Number.POSITIVE_INFINITY);
+}
+
+/** After a jump of the clock: runs the timers that are due, in order, and sets the others anew. */
+export function catchUp(): void {
+  for (const timer of [...pending.values()].sort((a, b) => a.due - b.due)) setImmediate(() => timer.fire());
+}
+
+/** Keeps the event loop alive until `time`, in real time. */
+export function stayAwakeUntil(time: number): void {
+  real.setTimeout(catchUp, Math.max(time - Date.now(), 1));
+}
