@@ -7,6 +7,7 @@ import { packagePath } from '../../lib/platform/package-root.ts';
 import { rehearse } from '../../lib/rehearsal/index.ts';
 import { run } from '../support/cli.ts';
 import { blockWith } from '../support/docs.ts';
+import { recorder } from '../support/loopback-recorder.ts';
 
 const rehearsal = await rehearse({ install: { parts: ['signals'] } });
 afterAll(() => rehearsal.close());
@@ -33,6 +34,16 @@ test("the manual's first example", async () => {
   await stack.reached('SignalUrl', 'CREATE_COMPLETE');
   await shell(blockWith('docs/signals.md', '--id db'), { URL: await parameter(`/${stack.name}/signal-url`) });
   expect((await stack.finished()).outputs).toEqual({ Database: 'db.internal:5432' });
+});
+
+test("the manual's commands, in both modes", async () => {
+  const { origin, requests } = await recorder();
+  const env = { URL: `${origin}/handle`, AWS_ENDPOINT_URL: origin };
+  await shell(blockWith('docs/signals.md', '--resource Fleet'), env);
+  expect(requests.map(({ body }) => body)).toEqual([
+    expect.stringContaining('"Status":"SUCCESS","Reason":"see the build log"'),
+    expect.stringContaining('StackName=shop&LogicalResourceId=Fleet'),
+  ]);
 });
 
 test('the fleet passes with one bad instance in four, and a release with two rolls back', async () => {

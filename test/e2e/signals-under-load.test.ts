@@ -1,5 +1,11 @@
+import { S3Client } from '@aws-sdk/client-s3';
+import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { afterAll, expect, test } from 'vitest';
+import { createLog } from '../../lib/aws/log.ts';
+import { s3StateStore } from '../../lib/aws/s3-state-store.ts';
 import { rehearse } from '../../lib/rehearsal/index.ts';
+import { answerRequest } from '../../lib/signal/endpoint.ts';
+import { createKeyring } from '../../lib/signal/keyring.ts';
 import {
   conditionResource,
   handleResource,
@@ -48,6 +54,38 @@ test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S
   const { succeeded } = await (await fetch(url)).json();
   expect(succeeded.toSorted()).toEqual(senderIds(1000).toSorted());
   expect(faults.map(({ strikes }) => strikes)).not.toContain(0);
+});
+
+// Above, the quota lets ten executions overlap. A hundred would be a hundred processes, so here they share this one.
+test('100 executions that write at the same moment lose no signal', async () => {
+  const stack = await rehearsal.deploy({ template: waitTemplate({ Count: 300, Timeout: 'PT30M' }), wait: false });
+  const url = await urlOf(stack);
+  const rawPath = url.slice(url.indexOf('/handle-'));
+  const key = new GetSecretValueCommand({ SecretId: 'stackhand/signal-key' });
+  const { SecretString } = await new SecretsManagerClient(rehearsal.clientConfig).send(key);
+  const requestHandler = { httpAgent: { maxSockets: 100 } };
+  const s3 = new S3Client({ ...rehearsal.clientConfig, forcePathStyle: true, requestHandler });
+  const services = {
+    store: s3StateStore(await rehearsal.exported('stackhand-state-bucket'), s3),
+    keyring: async () => createKeyring(SecretString),
+    now: rehearsal.now,
+    log: createLog({ write() {} }),
+  };
+  const firstCall = rehearsal.calls.length;
+
+  const pending = senderIds(300).values();
+  async function sender() {
+    for (const UniqueId of pending) {
+      const body = JSON.stringify({ Status: 'SUCCESS', UniqueId });
+      const answer = await answerRequest(services, { rawPath, requestContext: { http: { method: 'PUT' } }, body });
+      expect(answer).toMatchObject({ statusCode: 200 });
+    }
+  }
+  await Promise.all(Array.from({ length: 100 }, sender));
+
+  expect((await stack.finished()).resource('Ready').attributes.Count).toBe('300');
+  const lostRaces = rehearsal.calls.slice(firstCall).filter(({ status }) => status === 412);
+  expect(lostRaces).not.toHaveLength(0);
 });
 
 test('20 waits at once starve neither signals nor other stacks under a concurrency of 10', async () => {

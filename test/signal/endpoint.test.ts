@@ -1,5 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { MAX_SENDERS } from '../../lib/signal/inbox.ts';
+import { blockWith } from '../support/docs.ts';
 import { signalsInMemory } from './setup.ts';
 
 const DAY = 24 * 3600 * 1000;
@@ -126,6 +127,8 @@ describe('a URL', () => {
     await handle.send('a', { Data: 'private' });
     await handle.send('b', { Status: 'FAILURE', Reason: 'private' });
     const before = structuredClone(store.objects);
+    const documented = Object.keys(JSON.parse(blockWith('docs/signals.md', '"satisfied"')));
+    expect(Object.keys(await handle.progress())).toEqual(['status', ...documented]);
     expect(await handle.progress()).toEqual({
       status: 200,
       satisfied: false,

@@ -34,7 +34,6 @@ Resources:
                 [main]
                 stack=${AWS::StackId}
                 region=${AWS::Region}
-                interval=1
             /etc/cfn/hooks.d/configure.conf:
               content: |
                 [configure]
@@ -63,8 +62,10 @@ Resources:
           chmod 700 /usr/local/sbin/configure
           cat > /etc/systemd/system/cfn-hup.service <<'UNIT'
           [Service]
+          # With this flag cfn-hup checks once and exits, so RestartSec is its interval.
           ExecStart=/opt/aws/bin/cfn-hup --no-daemon
           Restart=always
+          RestartSec=60
           [Install]
           WantedBy=multi-user.target
           UNIT
