@@ -1,6 +1,7 @@
 // The first sweep finds years of drift at once, and sends it as one message.
 import { parseStackId } from '../platform/stack-id.ts';
 import { reportId } from '../report/identity.ts';
+import { instalmentsOf } from './instalments.ts';
 import { DIGEST_KEY, DIGEST_PARTS_PREFIX, fileOf, load, save } from './records.ts';
 import { type DigestPart, digestOf } from './report.ts';
 import type { Services } from './services.ts';
@@ -85,12 +86,7 @@ export async function sendDigest(services: Services): Promise<void> {
     region,
   };
   const unfinished = expected.filter((_, index) => !parts[index]).map(([, name]) => name);
-  await services.publish(
-    digestOf(
-      parts.filter((part) => part !== undefined),
-      unfinished,
-      head,
-    ),
-  );
+  const finished = parts.filter((part) => part !== undefined);
+  for (const instalment of instalmentsOf(digestOf(finished, unfinished, head))) await services.publish(instalment);
   await save(store, DIGEST_KEY, { ...record, sent: true, expected: {} }, etag);
 }

@@ -5,6 +5,7 @@ import type { DriftReport } from '../report/types.ts';
 import { advance, pause, type Run, startRun } from './check.ts';
 import { compare, type Memory, NO_MEMORY } from './compare.ts';
 import { addToDigest } from './digest.ts';
+import { instalmentsOf } from './instalments.ts';
 import type { Message } from './messages.ts';
 import { fileOf, load, save, TARGETS_PREFIX } from './records.ts';
 import { type DigestPart, digestPartOf, reportOf } from './report.ts';
@@ -80,7 +81,7 @@ export async function watch(check: Check, services: Services, hasTime: () => boo
 
 async function deliver(target: Target, { id, report, part }: Outbox, services: Services): Promise<void> {
   if (part && (await addToDigest(target, { id, ...part }, services))) return;
-  if (report) await services.publish(report);
+  for (const instalment of report ? instalmentsOf(report) : []) await services.publish(instalment);
 }
 
 interface Page {

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { packagePath } from '../../lib/platform/package-root.ts';
-import { reportSchema } from '../../lib/report/schema.ts';
-import { awsError, brief, fakeAccount, seeded } from './account.ts';
+import { publishReport } from '../../lib/report/publish.ts';
+import type { DriftReport } from '../../lib/report/types.ts';
+import { parseReport } from '../support/reports.ts';
+import { awsError, brief, type FakeStack, fakeAccount, seeded } from './account.ts';
 
 const context = { getRemainingTimeInMillis: () => 300_000 };
 
@@ -18,8 +19,29 @@ test('the first sweep sends one digest, which fits the published schema as later
   b.resources.Queue = { live: { '/A': ['1', '2'] } };
   expect(brief(await account.sweep())).toEqual(['b drifted', 'Queue new modified']);
 
-  const validate = new Ajv({ validateFormats: false, strict: false }).compile(reportSchema);
-  for (const report of account.reports) expect(validate(report) || validate.errors).toBe(true);
+  for (const report of account.reports) expect(parseReport(JSON.stringify(report))).toEqual(report);
+});
+
+test('what does not fit one message is continued in others, and nothing is cut', async () => {
+  const account = fakeAccount();
+  const drifted = (value: string) =>
+    Object.fromEntries(
+      Array.from({ length: 400 }, (_, n) => [`Q${n}`, { live: { '/Note': ['a', `${value} `.repeat(240)] } }]),
+    ) as FakeStack['resources'];
+  const [shop] = ['shop', 'blog'].map((name) => account.add(name, drifted('b')));
+
+  async function published() {
+    const sent: DriftReport[] = [];
+    for (const report of await account.sweep()) {
+      await publishReport(async ({ Message = '' }) => void sent.push(parseReport(Message)), report);
+    }
+    expect(new Set(sent.map(({ id }) => id)).size).toBe(sent.length);
+    expect(sent.at(-1)?.warnings).toEqual([`This is message ${sent.length} of ${sent.length}`]);
+    return new Set(sent.flatMap(({ findings }) => findings.map(({ stack, path }) => `${stack} ${path}`))).size;
+  }
+  expect(await published()).toBe(800);
+  Object.assign(shop?.resources ?? {}, drifted('c'));
+  expect(await published()).toBe(400);
 });
 
 test('the digest does not wait for ever, and a late check then reports alone', async () => {

@@ -1,3 +1,4 @@
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { S3 } from '@aws-sdk/client-s3';
 import { SQS } from '@aws-sdk/client-sqs';
 import { afterAll, expect, test } from 'vitest';
@@ -121,6 +122,85 @@ test('the command applies the installed guards, and refuses a stack that is not 
     stdout: 'guarded: termination protection is off\n\nguarded: 1 drifted\n',
   });
   expect(await drift('nope')).toMatchObject({ code: 2, stderr: 'error: there is no stack named nope in us-east-1\n' });
+});
+
+test("a nested stack's drift is reported under its root, as the docs' invocation asks", async () => {
+  const child = `
+    Resources:
+      Queue: { Type: AWS::SQS::Queue, Properties: { QueueName: inner, DelaySeconds: 1, VisibilityTimeout: 30 }, Metadata: { Stackhand: { IgnoreDrift: [/DelaySeconds] } } }
+      File:
+        Type: Custom::S3Object
+        Properties: { ServiceToken: !ImportValue stackhand-resources, Bucket: ${Bucket}, Key: inner, Body: x }`;
+  await s3.putObject({ Bucket, Key: 'child.yaml', Body: child });
+  const Properties = { TemplateURL: `https://${Bucket}.s3.amazonaws.com/child.yaml` };
+  await rehearsal.deploy({
+    name: 'outer',
+    template: { Resources: { App: { Type: 'AWS::CloudFormation::Stack', Properties } } },
+  });
+  const { QueueUrl } = await sqs.getQueueUrl({ QueueName: 'inner' });
+  await sqs.setQueueAttributes({ QueueUrl, Attributes: { DelaySeconds: '2', VisibilityTimeout: '31' } });
+  await s3.deleteObject({ Bucket, Key: 'inner' });
+
+  const [, payload = ''] = /--payload '(.*)'/.exec(blockWith('docs/drift.md', 'aws lambda invoke')) ?? [];
+  await rehearsal.invoke('stackhand-drift', JSON.parse(payload.replace('shop', 'outer')));
+  expect(await sweep([])).toMatchObject([
+    {
+      stack: 'outer',
+      findings: [
+        { path: 'App/File', status: 'deleted' },
+        { path: 'App/Queue', differences: [{ path: '/VisibilityTimeout', expected: '30', actual: '31' }] },
+      ],
+    },
+  ]);
+});
+
+test('a provider that crashes is said to, and its earlier drift stands', async () => {
+  const fault = rehearsal.inject({ kind: 'kill', function: 'stackhand-resources' });
+  const reports = await sweep(['jobs']);
+  const { code, stdout } = await drift('jobs');
+  fault.remove();
+  const reason = 'the provider stackhand-resources crashed: see its log';
+  expect(brief(reports)).toEqual(['jobs unchecked', 'File unchanged modified', `File? ${reason}`]);
+  expect([code, stdout]).toEqual([
+    1,
+    `Not checked\n  File (Custom::S3Object): ${reason}\n\njobs: no drift found, but the check is incomplete\n`,
+  ]);
+  expect(await sweep(['jobs'])).toEqual([]);
+});
+
+test("a user's own provider is found through the ledger, and asked by its read hook", async () => {
+  const cwd = folderWith({
+    'provider.yaml': readFileSync(packagePath('templates/provider.yaml')),
+    'provider.ts': `
+      import { createProvider } from 'stackhand';
+      const schema = { type: 'object', properties: { Seats: { type: 'integer' }, Pin: { type: 'string', writeOnly: true } } };
+      const create = () => ({ id: 'one' });
+      export const handler = createProvider([
+        { type: 'Custom::Plan', schema, create, read: () => ({ Seats: 9, Pin: 'planted-live' }) },
+        { type: 'Custom::Blind', create },
+      ]);`,
+  });
+  mkdirSync(`${cwd}/node_modules`);
+  symlinkSync(packagePath(), `${cwd}/node_modules/stackhand`);
+  expect(await stackhand(['build', 'provider.ts'], { cwd })).toMatchObject({ code: 0 });
+  const { ServiceToken } = (await rehearsal.deploy({ template: `${cwd}/provider.yaml` })).outputs;
+  const Resources = {
+    Plan: { Type: 'Custom::Plan', Properties: { ServiceToken, Seats: 5, Pin: 'planted-declared' } },
+    Blind: { Type: 'Custom::Blind', Properties: { ServiceToken } },
+  };
+  await rehearsal.deploy({ name: 'own', template: { Resources } });
+
+  const differences = [
+    { path: '/Pin', expected: '****', actual: '****' },
+    { path: '/Seats', expected: '5', actual: '9' },
+  ];
+  expect(await sweep(['own'])).toMatchObject([
+    {
+      findings: [{ path: 'Plan', differences }],
+      unchecked: [{ path: 'Blind', reason: 'Custom::Blind has no read hook' }],
+    },
+  ]);
+  expect(JSON.stringify(rehearsal.logs)).not.toContain('planted');
 });
 
 test('the role was denied nothing', () => {

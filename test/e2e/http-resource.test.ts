@@ -4,13 +4,18 @@ import { afterAll, beforeEach, expect, test } from 'vitest';
 import { readEnvelope } from '../../lib/ledger/index.ts';
 import { packagePath } from '../../lib/platform/package-root.ts';
 import { type RehearsedStack, rehearse } from '../../lib/rehearsal/index.ts';
-import { listen } from '../providers/caller.ts';
+import { listen, resourcesFrom } from '../providers/caller.ts';
+import { blockWith } from '../support/docs.ts';
 
 const TOKEN = 'planted "token" $&';
 
 const monitors = new Map<string, Record<string, unknown>>();
 let made = 0;
-beforeEach(() => monitors.clear());
+let revoked = false;
+beforeEach(() => {
+  monitors.clear();
+  revoked = false;
+});
 
 function serve(method: string, url: URL, body: Record<string, unknown>): [number, object?] {
   const id = /^\/monitors\/(\d+)$/.exec(url.pathname)?.[1] ?? '';
@@ -40,7 +45,8 @@ function serve(method: string, url: URL, body: Record<string, unknown>): [number
 const api = await listen(async (request, response) => {
   const url = new URL(request.url ?? '', 'http://127.0.0.1');
   const admitted = url.pathname === '/probes' || request.headers.authorization === `Bearer ${TOKEN}`;
-  const [status, body] = admitted ? serve(request.method ?? '', url, JSON.parse((await text(request)) || '{}')) : [401];
+  const [status, body] =
+    admitted && !revoked ? serve(request.method ?? '', url, JSON.parse((await text(request)) || '{}')) : [401];
   response.writeHead(status).end(JSON.stringify(body));
 });
 const grants = [{ stacks: ['shop-*'], host: api.origin, secrets: ['monitoring/token'] }];
@@ -103,13 +109,42 @@ const monitor = (Properties: object) => ({
 
 test('a key that only Create returns outlives an update, and ReplaceOn replaces', async () => {
   const named = (name: string, interval: string) =>
-    monitor({ Input: { name, interval }, ReplaceOn: ['name'], Attributes: { Key: 'key' } });
+    monitor({ Input: { name, interval }, ReplaceOn: ['name'], Attributes: { Key: 'key' }, NoEcho: true });
   const stack = await rehearsal.deploy({ name: 'shop-key', ...named('a', '1') });
   await stack.update(named('a', '2'));
   expect([stack.status, stack.resource('Monitor').attributes.Key]).toEqual(['UPDATE_COMPLETE', `key-${made}`]);
   expect(await read(stack)).toMatchObject({ status: 'UNSUPPORTED' });
   await stack.update(named('b', '2'));
   expect([...monitors.values()]).toMatchObject([{ name: 'b', id: made }]);
+});
+
+test.each([
+  ['404', () => monitors.clear()],
+  ['401', () => (revoked = true)],
+])('an update that is answered %s rolls back, though its rollback is too', async (status, spoil) => {
+  const every = (interval: string) => monitor({ Input: { interval }, Attributes: { Page: 'links.status' } });
+  const stack = await rehearsal.deploy({ name: `shop-${status}`, ...every('1') });
+  const { attributes } = stack.resource('Monitor');
+  spoil();
+  await stack.update(every('2'));
+  expect([stack.status, stack.failures[0], stack.resource('Monitor').attributes]).toEqual([
+    'UPDATE_ROLLBACK_COMPLETE',
+    expect.stringContaining(`was answered ${status}`),
+    attributes,
+  ]);
+});
+
+test("the docs' object and look-up deploy, and the object's deletion is noticed", async () => {
+  const blocks = ['Monitor:', 'Probes:'].map((text) => blockWith('docs/ready-made-types.md', text));
+  const template = resourcesFrom(...blocks).replaceAll('https://api.example.com/v1', api.origin);
+  const stack = await rehearsal.deploy({ name: 'shop-docs', template });
+  expect([...monitors.values(), stack.resource('Probes').attributes]).toMatchObject([
+    { name: 'shop', interval: 60 },
+    { Ranges: ['192.0.2.0/24'] },
+  ]);
+  monitors.clear();
+  expect(await read(stack)).toMatchObject({ status: 'DELETED' });
+  expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
 });
 
 test('a body can place a secret, but not compute with it', async () => {

@@ -1,7 +1,13 @@
+import { CloudFormation } from '@aws-sdk/client-cloudformation';
+import { Lambda } from '@aws-sdk/client-lambda';
 import { S3 } from '@aws-sdk/client-s3';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { readEnvelope } from '../../lib/ledger/index.ts';
 import { packagePath } from '../../lib/platform/package-root.ts';
 import { rehearse } from '../../lib/rehearsal/index.ts';
+import { resourcesFrom } from '../providers/caller.ts';
+import { stackhand } from '../support/cli.ts';
+import { blockWith } from '../support/docs.ts';
 
 const example = (name: string) => packagePath('templates/examples/ready-made', name);
 
@@ -93,6 +99,19 @@ describe('Custom::S3Object', () => {
     const stack = await rehearsal.deploy(holding({ Bucket, Key: 'k', Body: 'x' }));
     fault.remove();
     expect([stack.status, fault.strikes, await contentOf(Bucket)]).toEqual(['ROLLBACK_COMPLETE', 1, []]);
+  });
+
+  test('an update whose bucket is gone rolls back', async () => {
+    const Bucket = await newBucket();
+    const stack = await rehearsal.deploy(holding({ Bucket, Key: 'k', Body: 'first' }));
+    await s3.deleteObject({ Bucket, Key: 'k' });
+    await s3.deleteBucket({ Bucket });
+    await stack.update(holding({ Bucket, Key: 'k', Body: 'second' }));
+    expect([stack.status, stack.failures[0]]).toEqual([
+      'UPDATE_ROLLBACK_COMPLETE',
+      expect.stringContaining(`S3 refuses the write to ${Bucket}: there is no such bucket`),
+    ]);
+    expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
   });
 
   test.each([
@@ -192,6 +211,45 @@ describe('Custom::EmptyBucket', () => {
     expect([stack.status, await contentOf(name)]).toEqual(['UPDATE_COMPLETE', ['data']]);
   });
 
+  test.each([
+    [{}, 'NoSuchBucket'],
+    [{ DeletionPolicy: 'Retain' }, ['data']],
+  ])('an old bucket with %j that a change set removes ends as %j', async (policies, end) => {
+    const { name, stack } = await filledStack();
+    await stack.update(template(bucket(name, policies), emptier(), { Other: { Type: 'AWS::SNS::Topic' } }));
+    const cloudFormation = new CloudFormation(rehearsal.clientConfig);
+    const names = { StackName: stack.name, ChangeSetName: 'remove' };
+    await cloudFormation.createChangeSet({ ...names, TemplateBody: JSON.stringify(template().template) });
+    await rehearsal.settle();
+    await cloudFormation.executeChangeSet(names);
+    await stack.finished();
+    expect([stack.status, await contentOf(name)]).toEqual(['UPDATE_COMPLETE', end]);
+  });
+
+  test('work that outlasts an invocation goes on in the next', async () => {
+    const { name, stack } = await filledStack();
+    await s3.createMultipartUpload({ Bucket: name, Key: 'unfinished' });
+    const setTimeout = (Timeout: number) =>
+      new Lambda(rehearsal.clientConfig).updateFunctionConfiguration({ FunctionName: ServiceToken, Timeout });
+    // Less than the margin that the emptier keeps, so that each round takes an invocation.
+    await setTimeout(14);
+    onTestFinished(async () => void (await setTimeout(120)));
+    const before = rehearsal.invocations.length;
+    expect([(await stack.delete()).status, await contentOf(name)]).toEqual(['DELETE_COMPLETE', 'NoSuchBucket']);
+    expect(lastReason()).toMatchObject({ Reason: `2 removed from ${name}` });
+    expect(rehearsal.invocations.length - before).toBe(3);
+  });
+
+  test('a drift check notices that the bucket is gone', async () => {
+    const { name, stack } = await filledStack();
+    const { type, physicalId = '' } = stack.resource('Emptier');
+    const envelope = readEnvelope({ stackId: stack.id, logicalId: 'Emptier', type, physicalId });
+    expect(await rehearsal.invoke(ServiceToken, envelope)).toMatchObject({ status: 'IN_SYNC' });
+    await s3.deleteObject({ Bucket: name, Key: 'data' });
+    await s3.deleteBucket({ Bucket: name });
+    expect(await rehearsal.invoke(ServiceToken, envelope)).toMatchObject({ status: 'DELETED' });
+  });
+
   const written = {
     Written: {
       Type: 'Custom::S3Object',
@@ -218,6 +276,37 @@ describe('Custom::EmptyBucket', () => {
       'NoSuchBucket',
     ]);
   });
+});
+
+test("the docs' resources deploy and go", async () => {
+  const [Site, Uploads] = [newName(), newName()];
+  const template = resourcesFrom(
+    ...['Page:', 'EmptyUploads:'].map((text) => blockWith('docs/ready-made-types.md', text)),
+    ...Object.entries({ Site, Uploads }).map(
+      ([id, name]) => `${id}: { Type: AWS::S3::Bucket, Properties: { BucketName: ${name} } }`,
+    ),
+  );
+  const stack = await rehearsal.deploy({ template });
+  expect(await bodyAt(Site, 'index.html')).toBe('<h1>Hello</h1>');
+  await s3.putObject({ Bucket: Uploads, Key: 'photo', Body: 'x' });
+  expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
+});
+
+test("the docs' command rehearses the example", async () => {
+  const [, ...args] = blockWith('docs/ready-made-types.md', 'stackhand rehearse').trim().split(' ');
+  expect(await stackhand(args)).toMatchObject({ code: 0, stdout: expect.stringContaining('DELETE_COMPLETE') });
+});
+
+test('without grants, the role reaches no bucket and no secret', async () => {
+  await using bare = await rehearse({ install: { parts: ['resources'], config: {} } });
+  const refused = await bare.deploy({ template: example('s3-object.yaml') });
+  expect(refused.failures[0]).toContain('is not granted the bucket example-site');
+
+  const Policies = JSON.stringify((await bare.stack('stackhand-resources')).resource('Role').properties.Policies);
+  const [{ PolicyDocument }] = JSON.parse(Policies);
+  const reached = PolicyDocument.Statement.flatMap(({ Resource }) => Resource);
+  expect(reached.length).toBeGreaterThan(0);
+  expect(reached.filter((arn) => !arn.includes('stackhand-'))).toEqual([]);
 });
 
 test('the role was denied nothing', () => {

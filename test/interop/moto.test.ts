@@ -1,4 +1,4 @@
-// The S3 types against moto, which has the versions and conditional deletes that the rehearsal's S3 lacks.
+// The S3 types against moto, a second opinion on versions, conditional writes and Object Lock.
 import { once } from 'node:events';
 import { S3 } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -96,6 +96,18 @@ describe.each([false, true])('Custom::S3Object, versioned: %s', (versioned) => {
   });
 });
 
+test('Custom::S3Object deletes its own versions, and not those from before it', async () => {
+  const Bucket = await newBucket(true);
+  const { VersionId } = await s3.putObject({ Bucket, Key: 'k', Body: 'theirs' });
+  await s3.deleteObject({ Bucket, Key: 'k' });
+  const object = caller.resource('Custom::S3Object');
+  await object.create({ Bucket, Key: 'k', Body: 'mine' });
+  await object.update({ Bucket, Key: 'k', Body: 'mine again' });
+  expect(await object.delete()).toMatchObject(SUCCESS);
+  const { Versions, DeleteMarkers } = await s3.listObjectVersions({ Bucket });
+  expect([Versions, DeleteMarkers]).toMatchObject([[{ VersionId }], [{ IsLatest: true }]]);
+});
+
 test('Custom::S3Object reports a huge object by its size, and a missing one as deleted', async () => {
   const Bucket = await newBucket();
   const object = caller.resource('Custom::S3Object');
@@ -119,7 +131,7 @@ describe('Custom::EmptyBucket', () => {
     const Bucket = await newBucket();
     await s3.putObject({ Bucket, Key: 'before versioning', Body: 'x' });
     await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
-    for (const Key of ['a b', 'a+b', '100%', '<ü>&', 'a b']) await s3.putObject({ Bucket, Key, Body: 'x' });
+    for (const Key of ['a b', 'a+b', '100%', '<ü>&', 'a b', 'bell\x07']) await s3.putObject({ Bucket, Key, Body: 'x' });
     // moto sets a delete marker only on a key that it knows.
     const Objects = Array.from({ length: 100 }, (_, n) => ({ Key: `k${n}` }));
     for (const { Key } of Objects) await s3.putObject({ Bucket, Key, Body: 'x' });
@@ -127,7 +139,7 @@ describe('Custom::EmptyBucket', () => {
       await s3.deleteObjects({ Bucket, Delete: { Objects } });
     }
     await s3.createMultipartUpload({ Bucket, Key: 'unfinished' });
-    expect(await empty(Bucket)).toMatchObject({ ...SUCCESS, Reason: `3207 removed from ${Bucket}` });
+    expect(await empty(Bucket)).toMatchObject({ ...SUCCESS, Reason: `3208 removed from ${Bucket}` });
     await s3.deleteBucket({ Bucket });
     expect(await empty(Bucket)).toMatchObject(SUCCESS);
   });

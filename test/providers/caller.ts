@@ -18,6 +18,9 @@ export interface Answer {
   NoEcho?: boolean;
 }
 
+/** A template's text, from blocks of YAML that each declare resources. */
+export const resourcesFrom = (...blocks: string[]) => `Resources:\n${blocks.join('\n').replace(/^/gm, '  ')}`;
+
 export async function listen(listener: RequestListener) {
   const server = createServer(listener).listen(0, '127.0.0.1');
   await once(server, 'listening');

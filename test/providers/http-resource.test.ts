@@ -135,6 +135,13 @@ test.each([
   expect(requests).toEqual([]);
 });
 
+test('expressions work again after one has run out of memory', async () => {
+  const greedy = { ...team, Create: { Body: '[1..5000000].{"a": [$, $]}' } };
+  expect((await newResource().create(greedy)).Reason).toMatch(/^Create.Body: the expression (needs|ran for) more than/);
+  replies = [{ id: 1 }];
+  expect(await newResource().create(team)).toMatchObject({ Status: 'SUCCESS' });
+});
+
 test('a look-up only ever reads', async () => {
   const resource = newResource();
   const props = { Url: api.origin, Read: { Path: '/plans?name={name}' }, Attributes: { Price: 'price' } };

@@ -3,6 +3,7 @@ import { type S3, unlessMissing } from '../s3.ts';
 
 /** S3 takes about 3,500 deletions a second under one prefix, and a page holds 1,000. */
 const PAGES_AT_ONCE = 3;
+const CALLS_AT_ONCE = 50;
 const PASSING_FAULTS = new Set(['InternalError', 'SlowDown', 'ServiceUnavailable']);
 
 export interface OwnedBucket {
@@ -21,17 +22,30 @@ export async function purgeSome(
     const aborted = await abortUploads(s3, bucket, abortSignal);
     return { found: aborted, removed: aborted };
   }
-  const replies = await Promise.all(
-    pages.map((Objects) =>
-      s3.client.send(new s3.DeleteObjectsCommand({ ...bucket, Delete: { Objects, Quiet: true } }), { abortSignal }),
+  const inBatches = pages.map((page) => page.filter(fitsXml)).filter((page) => page.length > 0);
+  const singly = pages
+    .flat()
+    .filter((entry) => !fitsXml(entry))
+    .slice(0, CALLS_AT_ONCE);
+  const [replies] = await Promise.all([
+    Promise.all(
+      inBatches.map((Objects) =>
+        s3.client.send(new s3.DeleteObjectsCommand({ ...bucket, Delete: { Objects, Quiet: true } }), { abortSignal }),
+      ),
     ),
-  );
+    ...singly.map((entry) => s3.client.send(new s3.DeleteObjectCommand({ ...bucket, ...entry }), { abortSignal })),
+  ]);
   // DeleteObjects answers 200 even when it deleted nothing.
   const errors = replies.flatMap((reply) => reply.Errors ?? []);
   const lasting = errors.filter(({ Code = '' }) => !PASSING_FAULTS.has(Code));
   if (lasting.length > 0) throw new Error(describeRefusal(bucket.Bucket, lasting));
-  const found = pages.flat().length;
+  const found = inBatches.flat().length + singly.length;
   return { found, removed: found - errors.length };
+}
+
+/** One key that XML cannot carry would have S3 refuse the whole batch. */
+function fitsXml({ Key = '' }: ObjectIdentifier): boolean {
+  return !/[\p{Cc}\uFFFE\uFFFF]/u.test(Key);
 }
 
 async function listVersions(s3: S3, bucket: OwnedBucket, abortSignal: AbortSignal): Promise<ObjectIdentifier[][]> {
@@ -52,7 +66,7 @@ async function listVersions(s3: S3, bucket: OwnedBucket, abortSignal: AbortSigna
 }
 
 async function abortUploads(s3: S3, bucket: OwnedBucket, abortSignal: AbortSignal): Promise<number> {
-  const command = new s3.ListMultipartUploadsCommand({ ...bucket, MaxUploads: 50 });
+  const command = new s3.ListMultipartUploadsCommand({ ...bucket, MaxUploads: CALLS_AT_ONCE });
   const { Uploads = [] } = await s3.client.send(command, { abortSignal });
   await Promise.all(
     Uploads.map(({ Key, UploadId }) =>

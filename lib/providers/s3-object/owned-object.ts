@@ -67,15 +67,29 @@ export async function deleteOwn(
     const current = await head(location, claim.signal);
     if (!current) return 'gone';
     if (current.Metadata?.[OWNER_KEY] !== claim.owner) return 'foreign';
-    // A version id names fixed content, but for "null", which the next write takes over.
-    const { VersionId, ETag } = current;
-    const exactly = VersionId && VersionId !== 'null' ? { VersionId } : { VersionId, IfMatch: ETag };
-    const command = new s3.DeleteObjectCommand({ Bucket: location.Bucket, Key: location.Key, ...exactly });
-    await s3.client.send(command, { abortSignal: claim.signal }).catch((error) => {
+    await deleteExactly(location, current, claim.signal).catch((error) => {
       if (!lostRace(error)) throw error;
     });
   } while (hasTime());
   return 'more';
+}
+
+async function deleteExactly(
+  { Bucket, Key }: Location,
+  { VersionId, ETag }: Written,
+  abortSignal: AbortSignal,
+): Promise<unknown> {
+  const s3 = await connectS3();
+  const remove = (IfMatch?: string): Promise<unknown> =>
+    s3.client.send(new s3.DeleteObjectCommand({ Bucket, Key, VersionId, IfMatch }), { abortSignal });
+  if (!VersionId) return remove(ETag);
+  // A version id names fixed content, but for "null", which the next write takes over.
+  if (VersionId !== 'null') return remove();
+  // Whether S3 takes a condition beside a version id is not documented.
+  return remove(ETag).catch((error) => {
+    if (statusOf(error) !== 400 && statusOf(error) !== 501) throw error;
+    return remove();
+  });
 }
 
 /** The object changed between the look and the write. The other writer may be this call's own retry. */
