@@ -47,7 +47,9 @@ export function configure(command: Command): void {
 async function findConfig({ config }: Flags): Promise<Config | undefined> {
   const path = config ?? ['stackhand.yaml', 'stackhand.yml'].find((name) => existsSync(name));
   note(
-    path ? `Using ${safeLine(path)}` : 'There is no stackhand.yaml here, so the settings of any earlier install stay',
+    path
+      ? `Using ${safeLine(path)}`
+      : 'No stackhand.yaml here: using the defaults, or the settings of an earlier install',
   );
   return path === undefined ? undefined : readConfig(path);
 }

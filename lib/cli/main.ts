@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../aws/log.ts';
 import { InputError } from '../input/errors.ts';
 import { packageVersion } from '../platform/package-root.ts';
+import { cureFor } from './aws-errors.ts';
 import { note, paint, safe } from './terminal.ts';
 
 interface CommandModule {
@@ -56,5 +57,7 @@ function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   const detail = process.env.STACKHAND_DEBUG && error instanceof Error ? error.stack : undefined;
   note(`${paint('red', 'error:', process.stderr)} ${safe(detail ?? messageOf(error))}`);
+  const cure = cureFor(error);
+  if (cure) note(cure);
   return error instanceof InputError ? 2 : 1;
 }

@@ -10,6 +10,7 @@ import {
   ListChangeSetsCommand,
 } from '@aws-sdk/client-cloudformation';
 import { scrubText } from '../report/scrub.ts';
+import { missingPartHint } from './missing-part.ts';
 import { followOperation, type Operation } from './operation.ts';
 import { growingPause } from './pause.ts';
 import type { Session } from './session.ts';
@@ -69,7 +70,9 @@ export async function createChangeSet(
   const reasons = isEmpty(changeSet) ? [] : await reasonsFor(session, changeSet);
   await discardChangeSet(session, changeSet);
   if (reasons.length === 0) return undefined;
-  throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${scrubText(reasons.join('\n  '))}`);
+  const reason = scrubText(reasons.join('\n  '));
+  const hint = missingPartHint(reason, session.namespace);
+  throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${reason}${hint ? `\n${hint}` : ''}`);
 }
 
 /** Of a nested change set, its parent says only that it failed. */

@@ -1,7 +1,8 @@
 import type { ResourceChange, ResourceChangeDetail } from '@aws-sdk/client-cloudformation';
-import { resourceFacts } from '../platform/resource-facts.ts';
+import { defaultDeletionPolicy, resourceFacts } from '../platform/resource-facts.ts';
 import { type PolicyChange, type StackPolicy, stackPolicyViolations } from '../policy/stack-policy.ts';
 import type { Template } from '../template/index.ts';
+import { NESTED_STACK } from './stacks.ts';
 
 /** What becomes of the physical resource that a stack lets go of. */
 export type Fate = 'deleted' | 'retained' | 'snapshot';
@@ -73,16 +74,15 @@ export function plannedChange(change: ResourceChange, { prefix, before, after }:
   const declared =
     action === 'remove' ? policyOf(before, id, 'DeletionPolicy') : policyOf(after, id, 'UpdateReplacePolicy');
   const fate = fateUnder(PolicyAction ?? declared);
-  return { ...planned, fate, losesData: fate === 'deleted' && resourceFacts(type)?.stateful === true };
+  // What a nested stack loses is told by the rows of its own resources.
+  const holdsData = type !== NESTED_STACK && resourceFacts(type)?.stateful === true;
+  return { ...planned, fate, losesData: fate === 'deleted' && holdsData };
 }
 
 function policyOf(template: Template | undefined, id: string, policy: Policy): unknown {
   const resource = template?.Resources?.[id];
-  // Clusters, and database instances outside a cluster, are the only types whose default is not Delete.
-  const isDatabase =
-    resource?.Type === 'AWS::RDS::DBCluster' ||
-    (resource?.Type === 'AWS::RDS::DBInstance' && !resource.Properties?.DBClusterIdentifier);
-  return resource?.[policy] ?? (isDatabase && policy === 'DeletionPolicy' ? 'Snapshot' : 'Delete');
+  if (resource?.[policy] !== undefined) return resource[policy];
+  return resource && policy === 'DeletionPolicy' ? defaultDeletionPolicy(resource.Type, resource.Properties) : 'Delete';
 }
 
 /** A policy that is computed could turn out to be Delete, and counts as that. */

@@ -5,7 +5,7 @@ import { InputError } from '../input/errors.ts';
 import { displayName, readTextFile } from '../input/file.ts';
 import { isObject } from '../input/json.ts';
 import { longForm } from '../template/short-forms.ts';
-import { isMeantAsManifest } from './manifests/manifest.ts';
+import { isMeantAsManifest, logicalIdOf } from './manifests/manifest.ts';
 import { type Source, templateSource } from './source.ts';
 
 export interface InputFile {
@@ -42,7 +42,8 @@ export async function readSource(paths: string[], namespace: string, warn: (mess
   }
   if (files.length === 0) throw new InputError(`there are no manifests in ${paths.join(', ')}`);
   const { templateOfManifests } = await import('./manifests/index.ts');
-  return { template: await templateOfManifests(files, namespace, warn), folder: resolve() };
+  const template = await templateOfManifests(files, namespace, warn);
+  return { template, folder: resolve(), parameterFor: logicalIdOf };
 }
 
 async function readInputFile(path: string): Promise<InputFile> {

@@ -47,10 +47,14 @@ export async function planStack(session: Session, request: PlanRequest): Promise
   const stack = isDeployed(found) ? found : undefined;
   if (stack && request.guessedName) await checkRelated(session, stack, source.template);
 
+  const given = Object.entries(request.parameters ?? {}).map(([name, value]) => [
+    source.parameterFor?.(name) ?? name,
+    value,
+  ]);
   const changeSet = await createChangeSet(session, {
     StackName: stackName,
     ChangeSetType: stack ? 'UPDATE' : 'CREATE',
-    Parameters: parametersFor(source.template, request.parameters ?? {}, stack),
+    Parameters: parametersFor(source.template, Object.fromEntries(given), stack),
     Tags: tagsFor(request.tags ?? {}, stack),
     RollbackConfiguration: rollbackFor(request.rollbackAlarms, request.monitorMinutes, stack),
     RoleARN: request.roleArn,
@@ -59,6 +63,10 @@ export async function planStack(session: Session, request: PlanRequest): Promise
     ...(await submission(request)),
   });
   if (changeSet) return planOf(session, changeSet, stack, request.policy);
+  if (request.roleArn && request.roleArn !== found?.RoleARN) {
+    const message = `${stackName} keeps its service role: CloudFormation takes a new one only with another change`;
+    session.report({ kind: 'warning', message });
+  }
   const nothing = { changes: [], violations: [], unseen: [], settings: [] };
   return { stack: found?.StackName ?? stackName, stackId: found?.StackId ?? '', operation: 'none', ...nothing };
 }

@@ -9,6 +9,8 @@ export interface Source {
   text?: string;
   /** Where its local paths start. */
   folder: string;
+  /** The parameter that a name stands for, where the two may differ. */
+  parameterFor?(name: string): string;
 }
 
 export function templateSource(path: string, text: string, onWarning?: (message: string) => void): Source {

@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { type ArtifactStore, packageTemplate } from '../../lib/bundle/package-template.ts';
 import { portable, rolloutTemplate } from '../../lib/deploy/platform/rollout-template.ts';
@@ -9,16 +9,45 @@ import { readTemplateFile } from '../../lib/template/index.ts';
 import { folderWith, run, stackhand } from '../support/cli.ts';
 import { blockWith } from '../support/docs.ts';
 import { startLocal } from '../support/local.ts';
+import { submitted, templateFiles } from '../support/templates.ts';
 
-const cfnLint = (args: string[]) => run(packagePath('.tools/bin/cfn-lint'), args);
+async function findings(files: string[], ...options: string[]): Promise<string[]> {
+  const args = ['--format', 'json', ...options, '--template', ...files];
+  const { stdout, stderr } = await run(packagePath('.tools/bin/cfn-lint'), args);
+  expect(stdout, stderr).toMatch(/^\[/);
+  return JSON.parse(stdout).map(
+    ({ Filename, Message, Rule }: Finding) => `${basename(Filename)}: ${Rule.Id} ${Message}`,
+  );
+}
 
-const REGIONS = ['--regions', 'us-east-1', 'cn-north-1', 'us-gov-west-1'];
+type Finding = { Filename: string; Message: string; Rule: { Id: string } };
 
-test('cfn-lint finds nothing in any template, in any partition', async () => {
-  const files = readdirSync(packagePath('templates')).filter((name) => name.endsWith('.yaml'));
+function findingsIn(files: Record<string, string>) {
+  const folder = folderWith(files);
+  return findings(Object.keys(files).map((name) => join(folder, name)));
+}
+
+const isOwn = (file: string) => dirname(file) === 'templates';
+
+test("cfn-lint finds nothing in the platform's templates in any partition, but that GovCloud lacks function URLs", async () => {
   // W3002 only says that a local Code path needs `aws cloudformation package`.
-  const args = [...REGIONS, '--ignore-checks', 'W3002', '--template', ...files.map((name) => join('templates', name))];
-  expect(await cfnLint(args)).toMatchObject({ code: 0, stdout: '' });
+  const options = ['--regions', 'us-east-1', 'cn-north-1', 'us-gov-west-1', '--ignore-checks', 'W3002'];
+  expect(await findings(templateFiles.filter(isOwn), ...options)).toEqual([
+    "signals.yaml: E3006 Resource type 'AWS::Lambda::Url' does not exist in 'us-gov-west-1'",
+  ]);
+});
+
+test('cfn-lint finds nothing in the examples, as CloudFormation meets them', async () => {
+  const files: Record<string, string> = {};
+  const expanded: string[] = [];
+  for (const file of templateFiles.filter((file) => !isOwn(file))) {
+    const name = `${file.replaceAll('/', '-')}.json`;
+    files[name] = JSON.stringify(await submitted(file));
+    if (/^Transform:.*Stackhand/m.test(readFileSync(packagePath(file), 'utf8'))) expanded.push(name);
+  }
+  // The macro leaves a parameter declared after it has folded every use of it.
+  const isFolded = (finding: string) => expanded.some((name) => finding.startsWith(`${name}: W2001`));
+  expect((await findingsIn(files)).filter((finding) => !isFolded(finding))).toEqual([]);
 });
 
 test("cfn-lint finds nothing in a roll-out's templates, and does find a fault that is planted", async () => {
@@ -43,15 +72,7 @@ test("cfn-lint finds nothing in a roll-out's templates, and does find a fault th
   files['rollout.json'] = JSON.stringify(rolloutTemplate(parts, rollout, identity));
   files['planted.json'] = files['rollout.json'].replace('ManagedExecution', 'ManagedExecutions');
 
-  const folder = folderWith(files);
-  const { stdout } = await cfnLint([
-    '--format',
-    'json',
-    '--template',
-    ...Object.keys(files).map((name) => join(folder, name)),
-  ]);
-  const findings = JSON.parse(stdout).map(({ Filename, Message }: never) => `${Filename}: ${Message}`);
-  expect(findings).toEqual([expect.stringMatching(/planted.json: .*ManagedExecutions/)]);
+  expect(await findingsIn(files)).toEqual([expect.stringMatching(/planted.json: .*ManagedExecutions/)]);
 });
 
 test("the manual's plain AWS CLI commands install the platform, and stackhand install takes it over", async () => {

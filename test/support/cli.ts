@@ -7,7 +7,7 @@ import { packagePath } from '../../lib/platform/package-root.ts';
 
 export interface RunOptions {
   cwd?: string;
-  env?: Record<string, string>;
+  env?: NodeJS.ProcessEnv;
   input?: string | Buffer;
 }
 

@@ -28,11 +28,12 @@ export async function reportOutcome(
   if (operation && !operation.succeeded) {
     process.exitCode = 1;
     const report = await explain(session, operation);
-    printResult(
-      flags,
-      { ...result, status: operation.status, succeeded: false, report },
-      () => `\n${report ? terminalReport({ ...report, changes: [] }) : endingOf(operation)}`,
-    );
+    printResult(flags, { ...result, status: operation.status, succeeded: false, report }, () => {
+      if (!report) return `\n${endingOf(operation)}`;
+      if (operation.status !== 'ROLLBACK_COMPLETE') return `\n${terminalReport({ ...report, changes: [] })}`;
+      const next = 'Once that is fixed, run stackhand apply again: it replaces the empty stack.';
+      return `\n${terminalReport({ ...report, changes: [], remedies: [] })}\n\n${next}`;
+    });
     return;
   }
   for (const path of operation?.leftBehind ?? []) {

@@ -7,9 +7,9 @@ import { artifactStore, PLATFORM_PREFIX } from '../artifacts.ts';
 import { identityOf } from '../identity.ts';
 import { openSession, type Session, type SessionOptions } from '../session.ts';
 import { readTemplateSource, type Source } from '../source.ts';
-import type { FoundStack } from '../stacks.ts';
 import { deployArtifactBucket } from './artifact-bucket.ts';
 import { alarmsWarning, attempt, quotaWarning, type RouteTest, testRoutes } from './checks.ts';
+import { inOrder } from './order.ts';
 import { deployOwnStack, type Outcome, parameterOf } from './own-stack.ts';
 import { configuredParameters } from './parameters.ts';
 import { type Retained, retainedThings } from './retained.ts';
@@ -67,9 +67,7 @@ export async function install(options: InstallOptions = {}): Promise<Installed> 
   const bucket = await deployArtifactBucket(session, { allowDowngrade });
   const store = artifactStore(session, async () => bucket, PLATFORM_PREFIX);
   const retained = retainedThings(session, identity);
-  const parts: Installed['parts'] = [];
-  const stacks = new Map<Part, FoundStack | undefined>();
-  for (const { part, source, parameters } of prepared) {
+  const deployed = await inOrder(prepared, async ({ part, source, parameters }) => {
     const name = partStackName(part, session.namespace);
     const own = retained.filter((thing) => thing.part === part);
     const { outcome, stack } = await deployOwnStack(session, {
@@ -79,9 +77,10 @@ export async function install(options: InstallOptions = {}): Promise<Installed> 
       parameters: async (existing) => (existing ? parameters : { ...(await takeUp(session, own)), ...parameters }),
       allowDowngrade,
     });
-    parts.push({ part, stack: name, outcome });
-    stacks.set(part, stack);
-  }
+    return { part, name, outcome, stack };
+  });
+  const parts = deployed.map(({ part, name, outcome }) => ({ part, stack: name, outcome }));
+  const stacks = new Map(deployed.map(({ part, stack }) => [part, stack]));
 
   const exports = Object.fromEntries(
     [...stacks.values()]

@@ -46,6 +46,17 @@ test('manifests are one stack: applied twice they change nothing, a failure roll
   expect(stack.status).toBe('DELETE_COMPLETE');
 });
 
+test('a Parameter is given by its own name, and a kind whose part is missing names that part', async () => {
+  const head = (kind: string, name: string) => `apiVersion: stackhand/v1\nkind: ${kind}\nmetadata: { name: ${name} }\n`;
+  const files = {
+    'news.yaml': `${head('Parameter', 'shown-as')}---\n${head('AWS::SNS::Topic', 'news')}spec: { DisplayName: !Ref shown-as }`,
+    'gate.yaml': head('WaitHandle', 'gate'),
+  };
+  await account.run('apply -f news.yaml -y -p shown-as=News', files);
+  expect((await account.aws.stack('news')).resource('news').properties.DisplayName).toBe('News');
+  expect((await account.run('apply -f gate.yaml -y', files)).stderr).toContain('Run: stackhand install signals\n');
+});
+
 test("a user's provider is built, applied, and then serves a kind", async () => {
   const cwd = folderWith({
     'provider.yaml': readFileSync(packagePath('templates/provider.yaml')),

@@ -92,7 +92,7 @@ describe('plan', () => {
       ['Data', 'modify', false],
       ['Data/Inner', 'modify', false],
       ['Data/Inner/Table', 'replace', true],
-      ['Gone', 'remove', expect.any(Boolean)],
+      ['Gone', 'remove', false],
       ['Gone/Ledger', 'remove', true],
     ]);
     expect(plan.changeSet).toBeUndefined();

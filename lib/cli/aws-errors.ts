@@ -1,0 +1,22 @@
+import { messageOf } from '../aws/log.ts';
+
+const UNREACHABLE = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)$/;
+const BAD_CREDENTIALS =
+  /^(ExpiredToken(Exception)?|InvalidClientTokenId|UnrecognizedClientException|InvalidAccessKeyId)$/;
+
+/** What to do about an error that comes from the SDK's settings, whose own message does not say. */
+export function cureFor(error: unknown, { AWS_ENDPOINT_URL }: NodeJS.ProcessEnv = process.env): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (/^Region (is missing|not accepted)/.test(messageOf(error))) return 'Add --region, or set AWS_REGION.';
+  if (error.name === 'CredentialsProviderError') {
+    return 'Check the name after --profile, sign in, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. To try this with no account, run: stackhand local';
+  }
+  if (BAD_CREDENTIALS.test(error.name)) {
+    return 'AWS did not accept the credentials. Sign in again, and check that the account has this region turned on.';
+  }
+  // Only the SDK's errors have this member.
+  if (!('$metadata' in error) || !UNREACHABLE.test(String((error as NodeJS.ErrnoException).code))) return undefined;
+  return AWS_ENDPOINT_URL
+    ? 'AWS_ENDPOINT_URL is set, and nothing answers there. Start stackhand local, or unset it to reach AWS.'
+    : "AWS could not be reached. Check the network, and the region's name.";
+}
