@@ -13,9 +13,9 @@ Parameters:
     AllowedPattern: ^[a-z][a-z0-9-]{0,19}$
     Description: The namespace of the install whose core part this provider uses.
   PolicyArns:
-    Type: CommaDelimitedList
+    Type: String
     Default: ""
-    Description: Managed policies for what the hooks do. Whoever may invoke the function can use all of them.
+    Description: Managed policies for what the hooks do, with commas between. Whoever may invoke the function can use all of them.
   Timeout:
     Type: Number
     Default: 120
@@ -39,7 +39,7 @@ Parameters:
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
-  HasPolicies: !Not [!Equals [!Join ["", !Ref PolicyArns], ""]]
+  HasPolicies: !Not [!Equals [!Ref PolicyArns, ""]]
 
 Resources:
   Polls:
@@ -62,7 +62,7 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
-      ManagedPolicyArns: !If [HasPolicies, !Ref PolicyArns, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [HasPolicies, !Split [",", !Ref PolicyArns], !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createProvider, defineResource } from '../../lib/index.ts';
 import { fail, lab, never, things } from './support/lab.ts';

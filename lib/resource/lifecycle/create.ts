@@ -57,7 +57,8 @@ export async function obtain(
   const known = thingIn(record, id);
   // One that CloudFormation was told of and never deleted has been retained, and is no longer the stack's to destroy.
   const retained = known?.state === 'live' || known?.adopted === true;
-  const own = ours ?? isOwnAttempt(record, operation, id);
+  const unfinished = isOwnAttempt(record, operation, id);
+  const own = ours ?? unfinished;
   if (!own && !isOn(definition.adopt, settings.props)) throw new Error(`${definition.type} ${id} already exists`);
   if (!own && !ledger.shared) {
     throw new Error(
@@ -69,7 +70,8 @@ export async function obtain(
   job.log.info(adopted ? 'adopting what exists' : 'taking over the work of an earlier attempt', { physicalId: id });
   await claim(job, definition, { id, props: settings.stored, adopted });
   if (definition.update) return callUpdate(job, definition, id, settings, settings);
-  if (existing.data || adopted) return { id, data: flatten(existing.data ?? known?.data) };
+  // That it is ours does not show that it is unused: it may be the original of a rollback, or have been retained.
+  if (existing.data || adopted || !unfinished) return { id, data: flatten(existing.data ?? known?.data) };
 
   // Only `create` knows the attributes, and whether the thing was finished.
   const { props } = settings;

@@ -1,12 +1,14 @@
+import { isObject } from '../../input/json.ts';
 import type { Thing } from '../../ledger/record.ts';
 import { digestOf } from '../../ledger/seal.ts';
 import { isOpen, operationIn, thingIn } from '../book/queries.ts';
 import { SUPERSEDED } from '../book/settle.ts';
 import { flatten } from '../protocol/attributes.ts';
 import { ownProperties } from '../protocol/request.ts';
-import type { Found, ResourceDefinition } from '../types.ts';
+import type { Found, Properties, ResourceDefinition } from '../types.ts';
 import { callUpdate, find, type Made, obtain } from './create.ts';
-import type { Job } from './job.ts';
+import { differences } from './differences.ts';
+import { callHook, type Job } from './job.ts';
 import { appliedSettings, type Settings, storedSettings, trippedOver } from './properties.ts';
 
 /** A replaced thing that is still there after this long was retained, and is not waiting for a rollback. */
@@ -39,10 +41,11 @@ export async function update(
   const found = await find(job, definition, settings);
   if (found?.id === thing.id) {
     // The old properties were never applied: this is the rollback of a replacement that failed.
-    if (thing.assumed && (rollingBack || definition.update || !(await describes(job, definition, old, thing)))) {
+    if (thing.assumed && (rollingBack || definition.update || (await neverApplied(job, definition, thing, old, settings)))) {
       return inPlace(found);
     }
-    throw new Error(`This change replaces ${thing.id}, but the new one would have the same name. Rename it as well`);
+    const doubt = thing.assumed ? '. If this is a rollback, continue it and skip this resource' : '';
+    throw new Error(`This change replaces ${thing.id}, but the new one would have the same name. Rename it as well${doubt}`);
   }
   const original = originalOf(job, definition, settings, found);
   if (original) return updateInPlace(job, definition, original, settings, settings, found);
@@ -61,8 +64,19 @@ function needsReplacement({ replaceOn = [], update }: ResourceDefinition, { prop
   }
 }
 
-async function describes(job: Job, definition: ResourceDefinition, settings: Settings, thing: Thing): Promise<boolean> {
-  return !settings.fault && (await find(job, definition, settings))?.id === thing.id;
+/** Whether the thing itself shows that the old properties are not those that it has. */
+async function neverApplied(
+  job: Job,
+  definition: ResourceDefinition,
+  { id }: Thing,
+  old: Settings,
+  { props }: Settings,
+): Promise<boolean> {
+  if (old.fault || (await find(job, definition, old))?.id !== id) return true;
+  const live = await callHook(job, 'read', (context) => definition.read?.({ ...context, id, props }));
+  const matches = (wanted: Properties): boolean =>
+    isObject(live) && differences(definition.schema, wanted, live, true).length === 0;
+  return matches(props) && !matches(old.props);
 }
 
 /** CloudFormation may roll a finished replacement back by an Update of the new thing. The old one is then still there. */

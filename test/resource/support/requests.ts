@@ -8,7 +8,7 @@ let serial = 0;
 /** A request as CloudFormation sends it, with a response URL of its own. */
 export function requestTo(origin: string, RequestType: string, properties: object, more: Record<string, unknown> = {}) {
   const n = ++serial;
-  const date = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+  const date = new Date(Date.now()).toISOString().replace(/[-:]|\.\d+/g, '');
   return {
     RequestType,
     ServiceToken: SERVICE_TOKEN,

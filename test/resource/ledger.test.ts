@@ -1,0 +1,268 @@
+import { describe, expect, test, vi } from 'vitest';
+import { fail, lab, never, things } from './support/lab.ts';
+import { bySqs, contextFor, failureRecord, INVENTED_ID, STACK_ID } from './support/requests.ts';
+
+const A = { Name: 'a' };
+
+async function setUp(changes = (_service) => ({}), options = {}) {
+  const service = things();
+  return { ...service, aws: await lab({ ...service.type, ...changes(service) }, { ledger: true, queue: true, ...options }) };
+}
+
+/** A `create` that does its work only when it is let go. */
+function gated() {
+  const [entered, gate] = [Promise.withResolvers(), Promise.withResolvers()];
+  const changes = ({ type }) => ({
+    async create(input) {
+      entered.resolve();
+      await gate.promise;
+      return type.create(input);
+    },
+  });
+  return { changes, entered: entered.promise, open: gate.resolve };
+}
+
+describe('a duplicate', () => {
+  test.each(['after', 'during'])('%s the work does it once, and gets the same answer at its own URL', async (when) => {
+    const { changes, entered, open } = gated();
+    const { aws, calls } = await setUp(changes);
+    const first = aws.request('Create', A);
+    const second = aws.request('Create', A, { RequestId: first.RequestId });
+    const running = aws.invoke(first);
+    await entered;
+    const duplicate = when === 'during' ? aws.restart().invoke(second) : running.then(() => aws.restart().invoke(second));
+    setTimeout(open, 100);
+    await Promise.all([running, duplicate]);
+    expect(aws.answerTo(second)).toEqual({ ...aws.answerTo(first), Status: 'SUCCESS', Data: { Size: 1 } });
+    expect(calls).toEqual(['create a']);
+  });
+
+  test('of a Create that comes after the Delete makes nothing', async () => {
+    const { aws, live } = await setUp();
+    const create = aws.request('Create', A);
+    await aws.send(create);
+    await aws.delete('a', A);
+    await aws.invoke(create);
+    expect(live.size).toBe(0);
+  });
+
+  test('of a poll does not fork the chain', async () => {
+    const ready = vi.fn(({ state = 0 }) => ({ done: state === 3, state: state + 1, retryInSeconds: 10 }));
+    const { aws } = await setUp(() => ({ ready }));
+    const request = aws.request('Create', A);
+    await aws.invoke(request);
+    aws.messages.push(aws.messages[0]);
+    await aws.drain();
+    expect(aws.answerTo(request).Status).toBe('SUCCESS');
+    expect(ready).toHaveBeenCalledTimes(4);
+  });
+});
+
+test('an old failure does not poison a retry with the same RequestId', async () => {
+  let tries = 0;
+  const { aws } = await setUp(({ type }) => ({ create: (input) => (tries++ ? type.create(input) : fail('busy')) }));
+  const { RequestId, PhysicalResourceId, Status } = await aws.create(A);
+  expect(Status).toBe('FAILED');
+  await aws.delete(PhysicalResourceId, A);
+  expect(await aws.create(A, { RequestId })).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: 'a' });
+});
+
+describe('after a crash in create', () => {
+  /** Leaves the bucket as it was at the moment when `create` had done its work. */
+  async function crashed() {
+    let atCrash: [string, object][];
+    const set = await setUp(({ type }) => ({
+      create(input) {
+        const made = type.create(input);
+        atCrash ??= [...set.aws.store.objects];
+        return made;
+      },
+    }));
+    const { aws } = set;
+    const [request, context] = [aws.request('Create', A), contextFor()];
+    await aws.invoke(request, context);
+    aws.store.objects.clear();
+    for (const [key, object] of atCrash) aws.store.objects.set(key, object);
+    aws.puts.length = 0;
+    return { ...set, request, invocationId: context.awsRequestId };
+  }
+
+  test('a retry knows its own work, and the Delete removes it', async () => {
+    const { aws, request, calls } = await crashed();
+    aws.skip(60);
+    expect(await aws.restart().send(request)).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: 'a' });
+    await aws.delete('a', A);
+    expect(calls).toEqual(['create a', 'update a', 'delete a']);
+  });
+
+  test("the Delete that follows rescue's answer finds the work and removes it", async () => {
+    const { aws, request, live, invocationId } = await crashed();
+    await aws.rescue(failureRecord(request, { errorType: 'Runtime.OutOfMemory' }, invocationId));
+    const { Status, PhysicalResourceId } = aws.answerTo(request);
+    expect(Status).toBe('FAILED');
+    expect((await aws.delete(PhysicalResourceId, A)).Status).toBe('SUCCESS');
+    expect(live.size).toBe(0);
+  });
+});
+
+describe('a cancelled Create is cleaned up', () => {
+  test('when it finishes after its Delete', async () => {
+    const { changes, entered, open } = gated();
+    const { aws, calls } = await setUp(changes);
+    const running = aws.invoke(aws.request('Create', A));
+    await entered;
+    const remove = aws.request('Delete', A, { PhysicalResourceId: INVENTED_ID });
+    await aws.restart().invoke(remove);
+    expect(aws.answerTo(remove).Status).toBe('SUCCESS');
+    open();
+    await running;
+    expect(calls).toEqual(['create a', 'delete a']);
+  });
+
+  test('when its answer crossed the cancellation', async () => {
+    const { aws, calls } = await setUp();
+    await aws.create(A);
+    await aws.delete(INVENTED_ID, A);
+    expect(calls).toEqual(['create a', 'delete a']);
+  });
+
+  test('when it arrives after its Delete', async () => {
+    const { aws, calls } = await setUp();
+    const create = aws.request('Create', A);
+    await aws.delete(INVENTED_ID, A);
+    expect((await aws.send(create)).Status).toBe('FAILED');
+    expect(calls).toEqual([]);
+  });
+
+  test('when it ignored its signal, and finishes after the answer', async () => {
+    const { changes, open } = gated();
+    const { aws, calls } = await setUp(changes, { timeoutMs: 1500, queue: false });
+    const { PhysicalResourceId } = await aws.create(A);
+    await aws.delete(PhysicalResourceId, A);
+    open();
+    await vi.waitFor(() => expect(calls).toEqual(['create a', 'delete a']), 10_000);
+  });
+
+  test('when it is waiting, and its polls stop', async () => {
+    const ready = vi.fn(() => ({ done: false, retryInSeconds: 30 }));
+    const { aws, calls } = await setUp(() => ({ ready }));
+    await aws.invoke(aws.request('Create', A));
+    expect((await aws.delete(INVENTED_ID, A)).Status).toBe('SUCCESS');
+    expect(calls).toEqual(['create a', 'delete a']);
+    expect(ready).toHaveBeenCalledOnce();
+  });
+});
+
+test("a rollback stops the Update's polls", async () => {
+  const ready = vi.fn(({ props }) => ({ done: props.Size === 1, retryInSeconds: 30 }));
+  const { aws, live } = await setUp(() => ({ ready }));
+  await aws.create(A);
+  await aws.invoke(aws.request('Update', { ...A, Size: '2' }, { PhysicalResourceId: 'a', OldResourceProperties: A }));
+  expect((await aws.update('a', { ...A, Size: '2' }, A)).Status).toBe('SUCCESS');
+  expect(ready.mock.calls.map(([{ props }]) => props.Size)).toEqual([1, 2, 1]);
+  expect(live.get('a')).toEqual({ Size: 1 });
+});
+
+test('a Delete skips what a renamed logical id now holds, and the last holder deletes it', async () => {
+  const { aws, live } = await setUp(() => ({ find: undefined }));
+  await aws.create(A);
+  await aws.create(A, { LogicalResourceId: 'Renamed' });
+  expect(await aws.delete('a', A)).toMatchObject({ Status: 'SUCCESS', Reason: 'a is not deleted, since Renamed now holds it' });
+  expect(live.size).toBe(1);
+  await aws.delete('a', A, { LogicalResourceId: 'Renamed' });
+  expect(live.size).toBe(0);
+});
+
+test.each([
+  ['is refused', () => fail('Access Denied'), 'The ledger cannot be used: Access Denied'],
+  ['never replies', never, 'The ledger cannot be used: S3 did not reply in time'],
+  ['is of a later release', () => ({ body: '{"version":2}', etag: '"1"' }), 'has format 2, and this release reads 1'],
+])('when the ledger %s, the request fails and nothing is made', async (_, get, reason) => {
+  const { aws, calls } = await setUp(undefined, { timeoutMs: 2500 });
+  aws.store.get = get;
+  expect((await aws.create(A)).Reason).toContain(reason);
+  expect(calls).toEqual([]);
+});
+
+describe('read', () => {
+  const ask = { stackhand: 1, action: 'read', stackId: STACK_ID, logicalId: 'Thing', type: 'Custom::Thing', physicalId: 'a' };
+
+  test('compares the live properties with those applied, defaults included', async () => {
+    const { aws, live } = await setUp();
+    await aws.create(A);
+    expect(await aws.invoke(ask)).toEqual({ stackhand: 1, status: 'IN_SYNC', differences: [] });
+    live.set('a', { Size: 4 });
+    expect(await aws.invoke(ask)).toMatchObject({
+      status: 'MODIFIED',
+      differences: [{ path: '/Size', kind: 'NOT_EQUAL', expected: '1', actual: '4' }],
+    });
+    live.clear();
+    expect((await aws.invoke(ask)).status).toBe('DELETED');
+  });
+
+  test('shows no secret', async () => {
+    const schema = { properties: { Key: { writeOnly: true } } };
+    const { aws } = await setUp(() => ({ schema, replaceOn: [], read: () => ({ Key: 'rotated' }) }));
+    await aws.create({ ...A, Key: 'original' });
+    expect((await aws.invoke(ask)).differences).toMatchObject([{ expected: '****', actual: '****' }]);
+  });
+
+  test.each([
+    [undefined, 'UNSUPPORTED'],
+    [() => fail('throttled'), 'NOT_CHECKED'],
+  ])('that is absent or throws gives a reason: %#', async (read, status) => {
+    const { aws } = await setUp(() => ({ read }));
+    await aws.create(A);
+    expect(await aws.invoke(ask)).toMatchObject({ status, reason: expect.stringMatching(/no read hook|throttled/) });
+  });
+});
+
+describe('rescue', () => {
+  test('prefers the recorded answer', async () => {
+    const { aws } = await setUp(undefined, { reply: (_, index) => [index === 0 ? 403 : 200] });
+    const request = aws.request('Create', A);
+    const { name, message } = await aws.invoke(request).catch((error) => error);
+    await aws.rescue(failureRecord(request, { errorType: name, errorMessage: message }));
+    const [refused, rescued] = aws.answersTo(request);
+    expect(rescued).toEqual({ ...refused, Status: 'SUCCESS', Data: { Size: 1 } });
+  });
+
+  test('without the ledger keeps the id of an answer that was not delivered, so that the thing is deleted', async () => {
+    const { aws } = await setUp(undefined, { ledger: false, reply: (_, index) => [index === 0 ? 403 : 200] });
+    const request = aws.request('Create', A);
+    const { message } = await aws.invoke(request).catch((error) => error);
+    await aws.rescue(failureRecord(request, { errorMessage: message }));
+    expect(aws.answersTo(request)[1]).toMatchObject({ Status: 'FAILED', PhysicalResourceId: 'a' });
+  });
+
+  test.each([true, false])('answers for a dead poll, with its id and last status (ledger: %s)', async (ledger) => {
+    const ready = () => ({ done: false, status: 'COPYING', retryInSeconds: 30 });
+    const { aws } = await setUp(() => ({ ready }), { ledger });
+    const request = aws.request('Create', A);
+    await aws.invoke(request);
+    expect(await aws.rescue(bySqs(aws.messages[0].body))).toEqual({ batchItemFailures: [] });
+    expect(aws.answerTo(request)).toMatchObject({
+      Status: 'FAILED',
+      PhysicalResourceId: 'a',
+      Reason: expect.stringMatching(/things did not answer: .*dead-letter queue. Last status: COPYING/),
+    });
+  });
+
+  test('lets the rollback of an Update pass when the provider never began it', async () => {
+    const { aws } = await setUp();
+    await aws.create(A);
+    const big = { ...A, Size: '2' };
+    const update = aws.request('Update', big, { PhysicalResourceId: 'a', OldResourceProperties: A });
+    const reverse = aws.request('Update', A, { PhysicalResourceId: 'a', OldResourceProperties: big });
+    for (const request of [update, reverse]) await aws.rescue(failureRecord(request, { errorMessage: 'no module' }));
+    expect(aws.answerTo(update)).toMatchObject({ Status: 'FAILED', PhysicalResourceId: 'a' });
+    expect(aws.answerTo(reverse)).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: 'a', Data: { Size: 1 } });
+  });
+
+  test('repeats no property that the error quotes', async () => {
+    const { aws } = await setUp();
+    const request = aws.request('Create', { Password: 'hunter2hunter2' });
+    await aws.rescue(failureRecord(request, { errorMessage: 'bad hunter2hunter2' }));
+    expect(aws.answerTo(request).Reason).toBe('The provider things did not answer: bad ****');
+  });
+});
