@@ -18,7 +18,7 @@ export interface ResourceScript {
   id?: string;
   /** For a stand-in: what `Fn::GetAtt` gives. */
   attributes?: Record<string, unknown>;
-  /** For a stand-in: how long each operation takes. Default: 0. */
+  /** Time that passes before each operation, for any type. Default: 0. */
   seconds?: number;
   /** Makes an operation fail with this reason, for any type. `drift` is a drift check. `times` limits how often. */
   fail?: { create?: string; update?: string; delete?: string; drift?: string; times?: number };

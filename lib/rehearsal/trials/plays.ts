@@ -17,6 +17,8 @@ function withSibling(template: Template, sibling: Template['Resources'][string])
 
 const duplicateDelivery: Play = async (run) => {
   const { stage, subject } = run;
+  // As in AWS, a provider in the same stack is not gone, with its role, the moment that the first copy is answered.
+  stage.rehearsal.script('AWS::Lambda::Function', { seconds: 5 });
   onRequest(run, (exchange) => {
     stage.rehearsal.inject({ kind: 'duplicate', target: '*', times: 1, when: deliveriesOf(exchange) });
   });

@@ -46,9 +46,9 @@ function failIfScripted(job: Job, step: 'create' | 'update' | 'delete' | 'drift'
   }
 }
 
-async function play(job: Job, handler: Handler, step: 'Create' | 'Update' | 'Delete'): Promise<void> {
+async function play(job: Job, step: 'Create' | 'Update' | 'Delete'): Promise<void> {
   const { seconds } = scriptOf(job);
-  if (handler.standIn && seconds && !(await pause(job.world, seconds, job.signal))) throw new Error(cancellation(step));
+  if (seconds && !(await pause(job.world, seconds, job.signal))) throw new Error(cancellation(step));
   failIfScripted(job, step.toLowerCase() as Lowercase<typeof step>);
 }
 
@@ -57,9 +57,9 @@ export function scripted(handler: Handler): Handler {
   const { read } = handler;
   return {
     ...handler,
-    create: (job) => play(job, handler, 'Create').then(() => handler.create(job)),
-    update: (job, ...rest) => play(job, handler, 'Update').then(() => handler.update(job, ...rest)),
-    delete: (job, old) => play(job, handler, 'Delete').then(() => handler.delete(job, old)),
+    create: (job) => play(job, 'Create').then(() => handler.create(job)),
+    update: (job, ...rest) => play(job, 'Update').then(() => handler.update(job, ...rest)),
+    delete: (job, old) => play(job, 'Delete').then(() => handler.delete(job, old)),
     read:
       read &&
       (async (job, made) => {
