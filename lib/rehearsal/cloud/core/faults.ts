@@ -1,4 +1,5 @@
 import { InputError } from '../../../input/errors.ts';
+import { didYouMean } from '../../../input/suggest.ts';
 import { matchesWildcard } from '../../../policy/wildcard.ts';
 import type { Fault, FaultHandle, ServiceCall } from '../../observations.ts';
 
@@ -13,23 +14,31 @@ export interface Faults {
   deliveryDelays(target: string, event: unknown): number[];
 }
 
-const REQUIRED_FIELD = new Map([
-  ['throttle', 'action'],
-  ['error', 'action'],
-  ['duplicate', 'target'],
-  ['reorder', 'target'],
-  ['delay', 'target'],
-  ['kill', 'function'],
+/** By kind. The first is required. */
+const OPTIONS = new Map([
+  ['throttle', ['action', 'resource', 'function']],
+  ['error', ['action', 'resource', 'function', 'status', 'code', 'applied']],
+  ['duplicate', ['target', 'when']],
+  ['reorder', ['target', 'when', 'seconds']],
+  ['delay', ['target', 'when', 'seconds']],
+  ['kill', ['function', 'when', 'before', 'after']],
 ]);
 
 function check(fault: Fault): void {
-  const field = REQUIRED_FIELD.get(fault.kind);
+  const [field, ...optional] = OPTIONS.get(fault.kind) ?? [];
   if (!field) {
-    const kinds = [...REQUIRED_FIELD.keys()].join(', ');
+    const kinds = [...OPTIONS.keys()].join(', ');
     throw new InputError(`there is no fault of kind ${JSON.stringify(fault.kind)} (there are: ${kinds})`);
   }
   if (typeof Reflect.get(fault, field) !== 'string') {
     throw new InputError(`a fault of kind ${fault.kind} needs "${field}", a name or a pattern such as "*"`);
+  }
+  const known = ['kind', 'rate', 'times', field, ...optional];
+  const unknown = Object.keys(fault).find((key) => !known.includes(key));
+  if (unknown)
+    throw new InputError(`a fault of kind ${fault.kind} has no option ${unknown}${didYouMean(unknown, known)}`);
+  if (fault.kind === 'error' && !/^[45]\d\d$/.test(String(fault.status ?? 500))) {
+    throw new InputError(`a fault's status is from 400 to 599, not ${fault.status}`);
   }
   if (fault.kind === 'delay' && !(fault.seconds >= 0)) throw new InputError('a fault of kind delay needs "seconds"');
   const { rate = 1 } = fault;
