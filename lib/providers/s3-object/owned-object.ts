@@ -62,7 +62,6 @@ export async function deleteOwn(
   claim: Claim,
   hasTime: () => boolean,
 ): Promise<'gone' | 'foreign' | 'more'> {
-  const s3 = await connectS3();
   do {
     const current = await head(location, claim.signal);
     if (!current) return 'gone';
