@@ -16,6 +16,7 @@ const closed = (properties: object, required: string[] = []): object => ({
 const scriptsSchema = {
   type: 'object',
   additionalProperties: closed({
+    standIn: { type: 'boolean' },
     id: text,
     attributes: { type: 'object' },
     seconds,

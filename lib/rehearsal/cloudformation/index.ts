@@ -2,7 +2,7 @@ import type { Cloud } from '../cloud/types.ts';
 import { perform } from './api/actions.ts';
 import { nameCall } from './api/query.ts';
 import { handlerFor } from './handlers/index.ts';
-import { addScript } from './handlers/scripts.ts';
+import { addScript, scriptOf } from './handlers/scripts.ts';
 import { serveUploads } from './handlers/uploads.ts';
 import { alarmName, checkAlarms } from './operations/alarms.ts';
 import type { Resource, Stack, World } from './state/model.ts';
@@ -30,7 +30,8 @@ function newWorld(cloud: Cloud, options: EngineOptions): World {
     published: Promise.resolve(),
     lastTimestamp: 0,
     closing: newControl(),
-    handlerFor: (type, properties) => handlerFor(world, type, properties),
+    handlerFor: (kind) => handlerFor(world, kind),
+    scriptOf: (stack, { logicalId, type }) => scriptOf({ world, stack, logicalId, type }),
   };
   return world;
 }

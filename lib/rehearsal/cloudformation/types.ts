@@ -14,6 +14,8 @@ export interface ScriptedSignal {
 
 /** How a resource behaves in place of, or besides, what it would do. */
 export interface ResourceScript {
+  /** Makes a stand-in of a resource that would be real, such as one whose provider is not in the rehearsal. */
+  standIn?: boolean;
   /** For a stand-in: what `Ref` gives. */
   id?: string;
   /** For a stand-in: what `Fn::GetAtt` gives. */

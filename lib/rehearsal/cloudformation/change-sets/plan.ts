@@ -99,7 +99,7 @@ function modification(plan: Plan, old: Instance, wanted: Wanted): ResourceChange
   const { stack, definition } = plan;
   const details = detailsOf(old, wanted, (place) => causesOf(plan, old.logicalId, place));
   // The template behind an unchanged URL may have changed.
-  if (old.type === STACK_TYPE)
+  if (old.type === STACK_TYPE && !old.standIn)
     details.push({
       Evaluation: 'Dynamic',
       ChangeSource: 'Automatic',
@@ -148,7 +148,8 @@ async function changeFor(
     ? modification(plan, old, wanted)
     : { ...identityOf(planned), Action: 'Add', AfterContext: contextOf(plan, wanted) };
   if (old && change.Details?.length === 0) return undefined;
-  if (planned.type !== STACK_TYPE || !planNested || isUnknown(wanted.properties.TemplateURL)) return change;
+  const standIn = old ? old.standIn : world.scriptOf(stack, planned).standIn;
+  if (planned.type !== STACK_TYPE || standIn || !planNested || isUnknown(wanted.properties.TemplateURL)) return change;
   const nested = await planNested(change, wanted.properties);
   const untouched = !nested.changes && change.Details?.every(({ ChangeSource }) => ChangeSource === 'Automatic');
   return old && untouched ? undefined : { ...change, ChangeSetId: nested.id };

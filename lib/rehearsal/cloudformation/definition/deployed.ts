@@ -26,9 +26,10 @@ export function valueFrom(world: World, instance: Instance, attribute?: string):
     throw new Error(
       `CustomResource attribute error: Vendor response doesn't contain ${attribute} attribute in object ${logicalId}`,
     );
-  if (type === STACK_TYPE)
+  if (type === STACK_TYPE && !instance.standIn)
     throw new Error(`Output '${attribute.replace(/^Outputs\./, '')}' not found in stack '${physicalId}'`);
-  const facts = isCustomResource(type) ? undefined : resourceFacts(type);
+  // A provider and a nested template choose their own attributes.
+  const facts = isCustomResource(type) || type === STACK_TYPE ? undefined : resourceFacts(type);
   const shape = facts ? memberOf(facts.attributes, attribute) : 'string';
   if (!shape) throw new Error(`Requested attribute ${attribute} does not exist in schema for ${type}`);
   if (!instance.standIn)

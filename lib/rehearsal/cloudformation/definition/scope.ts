@@ -21,9 +21,20 @@ export function parametersOf({ parameters }: Definition): Record<string, string 
   return Object.fromEntries([...parameters].map(([name, { value }]) => [name, value]));
 }
 
+/** The regions that have more than three zones. */
+const ZONE_COUNTS = new Map([
+  ['us-east-1', 6],
+  ['us-west-2', 4],
+  ['ap-northeast-2', 4],
+]);
+
+function zonesOf(region: string): string[] {
+  return [...'abcdef'].slice(0, ZONE_COUNTS.get(region) ?? 3).map((letter) => region + letter);
+}
+
 function accountValues({ cloud, exports, liveStacks }: World): Runtime {
   return {
-    zones: (region) => ['a', 'b', 'c'].map((letter) => (region || cloud.region) + letter),
+    zones: (region) => zonesOf(region || cloud.region),
     exports(name) {
       const value = exports.get(name)?.value;
       if (value === undefined) throw new Error(`No export named ${name} found`);

@@ -9,6 +9,7 @@ import { stringified } from '../state/values.ts';
 import type { Exchange } from '../types.ts';
 import { cancellation, INITIATED } from './reasons.ts';
 import { type Answer, parsedBody, readResponse } from './response.ts';
+import { scriptOf } from './scripts.ts';
 import { standIn } from './stand-in.ts';
 import { presign } from './uploads.ts';
 
@@ -140,13 +141,13 @@ export const customResource: Handler = {
     before.ServiceToken === after.ServiceToken ? undefined : 'Modifying service token is not allowed.',
 };
 
-/** For a provider that the rehearsal cannot run, such as one in Python. */
+/** For a provider that the rehearsal cannot run, such as one in Python, or that a script leaves out. */
 export const customStandIn: Handler = {
   ...standIn,
   async create(job) {
     timeoutOf(job);
     const message = `${job.stack.name}/${job.logicalId} is a stand-in: its provider is no Node function, so it was not run`;
-    job.world.cloud.notice({ kind: 'unsupported', message });
+    if (!scriptOf(job).standIn) job.world.cloud.notice({ kind: 'unsupported', message });
     return standIn.create(job);
   },
   update: (job, old) => standIn.update({ ...job, wanted: { ...job.wanted, properties: {} } }, old, {}),

@@ -1,5 +1,5 @@
 import { STACK_TYPE } from '../state/events.ts';
-import type { Handler, Properties, World } from '../state/model.ts';
+import type { Handler, Kind, World } from '../state/model.ts';
 import { isCustomResource } from '../state/replacement.ts';
 import { isStandInFunction } from '../state/stand-ins.ts';
 import { customResource, customStandIn } from './custom-resource.ts';
@@ -18,9 +18,12 @@ const OWN_TYPES = new Map<string, Handler>([
   ['AWS::CloudFormation::WaitConditionHandle', waitHandle],
 ]);
 
-export function handlerFor(world: World, type: string, properties: Properties): Handler {
+export function handlerFor(world: World, { type, properties, scriptedStandIn }: Kind): Handler {
   if (isCustomResource(type))
-    return scripted(isStandInFunction(world, properties.ServiceToken) ? customStandIn : customResource);
+    return scripted(
+      scriptedStandIn || isStandInFunction(world, properties.ServiceToken) ? customStandIn : customResource,
+    );
+  if (scriptedStandIn) return scripted(signalled(standIn));
   const nativeType = world.cloud.nativeTypes.get(type);
   const real = nativeType && !nativeType.standsIn?.(properties);
   return scripted(OWN_TYPES.get(type) ?? (real ? native(nativeType) : signalled(standIn)));

@@ -6,6 +6,8 @@ import { pause } from '../state/time.ts';
 import type { ResourceScript } from '../types.ts';
 import { cancellation } from './reasons.ts';
 
+type Target = Pick<Job, 'world' | 'stack' | 'logicalId' | 'type'>;
+
 function checkKeys(value: object, known: string[], what: string): void {
   const unknown = Object.keys(value).find((key) => !known.includes(key));
   if (unknown) throw new InputError(`${what} has no option ${unknown}${didYouMean(unknown, known)}`);
@@ -13,7 +15,7 @@ function checkKeys(value: object, known: string[], what: string): void {
 
 /** Returns a function that removes the script. A misspelt option is refused: it would make a test pass for nothing. */
 export function addScript(world: World, target: string, script: ResourceScript): () => void {
-  checkKeys(script, ['id', 'attributes', 'seconds', 'fail', 'signals'], 'a script');
+  checkKeys(script, ['standIn', 'id', 'attributes', 'seconds', 'fail', 'signals'], 'a script');
   checkKeys(script.fail ?? {}, ['create', 'update', 'delete', 'drift', 'times'], "a script's fail");
   for (const signal of script.signals ?? [])
     checkKeys(signal, ['id', 'status', 'reason', 'data', 'afterSeconds'], 'a signal');
@@ -24,14 +26,14 @@ export function addScript(world: World, target: string, script: ResourceScript):
   };
 }
 
-function scriptsFor({ world, stack, logicalId, type }: Job): Script[] {
+function scriptsFor({ world, stack, logicalId, type }: Target): Script[] {
   const names = [logicalId, `${stack.name}/${logicalId}`, type];
   return world.scripts.filter(({ target }) => names.some((name) => matchesWildcard(target, name)));
 }
 
 /** All the scripts that match a resource, the later over the earlier. */
-export function scriptOf(job: Job): ResourceScript {
-  const scripts = scriptsFor(job).map(({ script }) => script);
+export function scriptOf(target: Target): ResourceScript {
+  const scripts = scriptsFor(target).map(({ script }) => script);
   return Object.assign({}, ...scripts, {
     attributes: Object.assign({}, ...scripts.map(({ attributes }) => attributes)),
   });

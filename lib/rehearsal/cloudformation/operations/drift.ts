@@ -17,7 +17,7 @@ import { madeOf } from './job.ts';
 const DETECTION_SECONDS = 0.2;
 
 export function isCheckable(world: World, { instance }: Resource): boolean {
-  return world.handlerFor(instance.type, instance.properties).read !== undefined;
+  return world.handlerFor(instance).read !== undefined;
 }
 
 function rowOf({ path, before, after }: Difference): PropertyDifference {
@@ -43,7 +43,7 @@ async function findingOf(world: World, stack: Stack, { instance }: Resource): Pr
   const sent = await resolveSecrets(world, properties);
   const wanted = { ...instance, properties: sent };
   const job = { world, stack, logicalId, type, wanted, signal: newControl().signal, progress: () => {} };
-  const live = await world.handlerFor(type, properties).read?.(job, madeOf(instance));
+  const live = await world.handlerFor(instance).read?.(job, madeOf(instance));
   if (!live) return { StackResourceDriftStatus: 'DELETED' };
   const actual = actualOf(properties, sent, live);
   const hidden = <T>(value: T): T => masked(value, stack, dependsOn);

@@ -31,8 +31,9 @@ async function make(
   wanted: Wanted,
   report: (instance: Instance, reason?: string) => void,
 ): Promise<{ instance: Instance; failure?: string }> {
-  const handler = pass.world.handlerFor(planned.type, wanted.properties);
-  let instance: Instance = { ...blankInstance(planned), ...wanted, standIn: handler.standIn ?? false };
+  const scriptedStandIn = pass.world.scriptOf(pass.stack, planned).standIn;
+  const handler = pass.world.handlerFor({ type: planned.type, properties: wanted.properties, scriptedStandIn });
+  let instance: Instance = { ...blankInstance(planned), ...wanted, scriptedStandIn, standIn: handler.standIn ?? false };
   if (handler.standIn) pass.stack.standIns.set(planned.logicalId, planned.type);
   report(instance);
   try {
@@ -104,7 +105,7 @@ async function modify(pass: Pass, old: Instance, wanted: Wanted): Promise<boolea
     const job = await jobFor(pass, old, wanted, report);
     // A rollback names the failed properties as the old ones, although they may never have been applied.
     const oldProperties = (isRollingBack(stack) && old.attempted) || old.properties;
-    const made = await world.handlerFor(old.type, old.properties).update(job, madeOf(old), oldProperties);
+    const made = await world.handlerFor(old).update(job, madeOf(old), oldProperties);
     const replaced = made.physicalId !== old.physicalId;
     if (replaced) supersede(stack, old, wanted);
     return completeUpdate(pass, { ...old, ...wanted, ...made, fresh: old.fresh || replaced });
@@ -122,7 +123,7 @@ async function modify(pass: Pass, old: Instance, wanted: Wanted): Promise<boolea
 async function update(pass: Pass, planned: PlannedResource, resource: Resource, wanted: Wanted): Promise<boolean> {
   const { world, stack } = pass;
   const old = resource.instance;
-  const handler = world.handlerFor(old.type, old.properties);
+  const handler = world.handlerFor(old);
   const changed = !same(old.properties, wanted.properties);
   const calls = changed || old.attempted !== undefined || handler.alwaysUpdates?.(world, stack, madeOf(old));
   const retouched = !same(old.metadata, wanted.metadata);
@@ -130,7 +131,7 @@ async function update(pass: Pass, planned: PlannedResource, resource: Resource, 
     resource.instance = { ...old, ...wanted };
     return true;
   }
-  const turnsStandIn = world.handlerFor(old.type, wanted.properties).standIn !== handler.standIn;
+  const turnsStandIn = world.handlerFor({ ...old, ...wanted }).standIn !== handler.standIn;
   const replaces = changed && (turnsStandIn || recreationFor(old.type, old.properties, wanted.properties) === 'Always');
   const refusal =
     ((changed || retouched) && policyRefusal(stack, old, replaces ? 'Update:Replace' : 'Update:Modify')) ||

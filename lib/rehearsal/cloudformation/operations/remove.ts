@@ -33,10 +33,10 @@ export async function remove(world: World, stack: Stack, instance: Instance, ret
   }
   if (instance.physicalId !== undefined) {
     report('DELETE_IN_PROGRESS');
-    const { logicalId, type, properties } = instance;
+    const { logicalId, type } = instance;
     const job = { world, stack, logicalId, type, wanted: instance, signal: newControl().signal, progress: () => {} };
     try {
-      await world.handlerFor(type, properties).delete(job, madeOf(instance));
+      await world.handlerFor(instance).delete(job, madeOf(instance));
     } catch (error) {
       report('DELETE_FAILED', messageOf(error));
       return false;

@@ -94,6 +94,8 @@ export interface Instance extends Wanted, Omit<Made, 'physicalId'> {
   /** Absent when creation failed before there was anything to delete. */
   physicalId?: string;
   standIn: boolean;
+  /** A stand-in because a script said so when it was made. */
+  scriptedStandIn?: boolean;
   /** Made since the stack was last stable, so a rollback removes it. */
   fresh: boolean;
   /** The properties of an update that failed, and may be half applied. */
@@ -198,6 +200,9 @@ export interface Handler {
   standIn?: boolean;
 }
 
+/** What decides which handler a resource gets. */
+export type Kind = Pick<Instance, 'type' | 'properties' | 'scriptedStandIn'>;
+
 export interface Script {
   target: string;
   script: ResourceScript;
@@ -233,5 +238,6 @@ export interface World {
   lastTimestamp: number;
   /** Aborted when the engine closes. */
   closing: AbortController;
-  handlerFor(type: string, properties: Properties): Handler;
+  handlerFor(kind: Kind): Handler;
+  scriptOf(stack: Stack, resource: PlannedResource): ResourceScript;
 }

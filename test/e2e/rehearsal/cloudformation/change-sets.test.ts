@@ -163,3 +163,13 @@ test('OnStackFailure decides how a failed execution ends', async () => {
     'EXECUTE_FAILED',
   );
 });
+
+test('the stack policy is tested when it is executed, not when it is made', async () => {
+  const Statement = [{ Effect: 'Deny', Principal: '*', Action: 'Update:*', Resource: '*' }];
+  const request = { StackPolicyBody: JSON.stringify({ Statement }) };
+  const stack = await aws.deploy({ Resources: { Vpc: vpc() } }, { request });
+  const TemplateBody = JSON.stringify({ Resources: { Vpc: vpc({ EnableDnsSupport: false }) } });
+  const { Id } = await aws.cfn.createChangeSet({ StackName: stack.id, ChangeSetName: 'denied', TemplateBody });
+  await aws.cfn.executeChangeSet({ ChangeSetName: Id });
+  expect((await stack.finished()).failures).toEqual([expect.stringMatching(/^Vpc: .*stack policy/)]);
+});

@@ -161,6 +161,38 @@ describe('the rollback table', () => {
     await stack.delete();
     expect(requests(stack)).toEqual(['Create P1', 'Delete A P1']);
   });
+
+  test('with rollback disabled the reverse Update waits for RollbackStack', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1' }));
+    await stack.update({ template: thing({ V: 'P2', Update: failing }), request: { DisableRollback: true } });
+    expect([stack.status, requests(stack).slice(1)]).toEqual(['UPDATE_FAILED', ['Update A P2<-P1']]);
+    await aws.cfn.rollbackStack({ StackName: stack.id });
+    await stack.finished();
+    expect([stack.status, requests(stack).slice(2)]).toEqual(['UPDATE_ROLLBACK_COMPLETE', ['Update A P1<-P2']]);
+  });
+
+  test('with rollback disabled a retry deletes the failed Create first', async () => {
+    const request = { DisableRollback: true };
+    const stack = await aws.deploy(thing({ V: 'P1', Create: { ...failing, PhysicalResourceId: 'X' } }), { request });
+    await stack.update({ template: thing({ V: 'P2' }), request });
+    expect([stack.status, requests(stack)]).toEqual(['UPDATE_COMPLETE', ['Create P1', 'Delete X P1', 'Create P2']]);
+  });
+
+  test('a cancelled Update is followed by the reverse one', async () => {
+    const stack = await aws.deploy(thing({ ServiceToken: tokens.Unheard, V: 'P1' }), { wait: false });
+    const answerLatest = async () => {
+      await aws.rehearsal.advance(1);
+      await answer(exchanges(stack).at(-1));
+      await stack.finished();
+    };
+    await answerLatest();
+    await stack.update({ template: thing({ ServiceToken: tokens.Unheard, V: 'P2' }), wait: false });
+    await aws.rehearsal.advance(1);
+    await aws.cfn.cancelUpdateStack({ StackName: stack.id });
+    await answerLatest();
+    expect(requests(stack).slice(1)).toEqual(['Update A P2<-P1', 'Update A P1<-P2']);
+    expect([stack.status, exchanges(stack)[1].outcome]).toEqual(['UPDATE_ROLLBACK_COMPLETE', 'cancelled']);
+  });
 });
 
 describe('updates', () => {
@@ -178,6 +210,18 @@ describe('updates', () => {
     expect(requests(stack)).toEqual(['Create']);
     await stack.update({ template: thing({ ...properties, V: 'P2' }) });
     expect(stack.resource('Thing').attributes).toEqual({ New: '2' });
+  });
+
+  test('a new logical id is a Create, and then a Delete of the old one', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1' }));
+    await stack.update({ template: { Resources: { Renamed: thing({ V: 'P2' }).Resources.Thing } } });
+    expect(requests(stack)).toEqual(['Create P1', 'Create P2', 'Delete A P1']);
+  });
+
+  test('a Delete that fails in the clean-up is sent three times', async () => {
+    const stack = await aws.deploy(thing({ V: 'P1', Delete: failing }));
+    await stack.update({ template: thing({ V: 'P2', Update: { PhysicalResourceId: 'B' } }) });
+    expect([stack.status, requests(stack).slice(2)]).toEqual(['UPDATE_COMPLETE', Array(3).fill('Delete A P1')]);
   });
 
   test('the service token cannot change', async () => {

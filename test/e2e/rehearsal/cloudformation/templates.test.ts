@@ -75,11 +75,11 @@ describe('parameters', () => {
         Id: { Ref: 'AWS::StackId' },
         Second: { 'Fn::Select': [1, { Ref: 'List' }] },
         Size: { 'Fn::FindInMap': ['Sizes', { Ref: 'AWS::Region' }, 'Size'] },
-        Zone: { 'Fn::Select': [0, { 'Fn::GetAZs': '' }] },
+        Zone: { 'Fn::Select': [5, { 'Fn::GetAZs': '' }] },
       }),
     });
     const Where = `aws us-east-1 123456789012 amazonaws.com ${stack.name}`;
-    expect(stack.outputs).toEqual({ Where, Id: stack.id, Second: 'b', Size: '3', Zone: 'us-east-1a' });
+    expect(stack.outputs).toEqual({ Where, Id: stack.id, Second: 'b', Size: '3', Zone: 'us-east-1f' });
   });
 
   test('SSM types and dynamic references are read from the stores, secrets without a trace', async () => {
@@ -241,6 +241,24 @@ describe('stand-ins', () => {
       Host: expect.stringMatching(/\.invalid$/),
       Port: '443',
     });
+  });
+
+  test.each([
+    ['Custom::Thing', { ServiceToken: 'arn:aws:lambda:us-east-1:999999999999:function:elsewhere' }, 'Token'],
+    ['AWS::CloudFormation::Stack', { TemplateURL: 'https://elsewhere.s3.amazonaws.com/vpc.json' }, 'Outputs.Vpc'],
+    ['AWS::SQS::Queue', { QueueName: 'not/a/name' }, 'Arn'],
+  ])('a script makes one of a %s for life', async (Type, Properties, attribute) => {
+    const template = (more) => ({
+      Resources: { It: { Type, Properties: { ...Properties, ...more } } },
+      Outputs: outputs({ Value: { 'Fn::GetAtt': ['It', attribute] } }),
+    });
+    expect((await aws.deploy(template())).status).toBe('ROLLBACK_COMPLETE');
+    const undo = aws.rehearsal.script('It', { standIn: true, attributes: { [attribute]: 'set' } });
+    const stack = await aws.deploy(template());
+    undo();
+    await stack.update({ template: template({ Tags: [{ Key: 'k', Value: 'v' }] }) });
+    expect([stack.status, stack.outputs.Value, stack.resource('It').standIn]).toEqual(['UPDATE_COMPLETE', 'set', true]);
+    expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
   });
 
   test('a misspelt script is refused', () => {
