@@ -1,0 +1,105 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { GetParametersByPathCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../lib/platform/package-root.ts';
+import { rehearse } from '../../lib/rehearsal/index.ts';
+import { folderWith, stackhand } from '../support/cli.ts';
+
+const shipped = (path: string) => readFileSync(packagePath('templates', path), 'utf8');
+
+/** Builds a provider beside its template, as the manual says, and deploys that. */
+async function deployProvider(aws, source: string, template = shipped('provider.yaml'), parameters = {}) {
+  const cwd = folderWith({ 'provider.ts': source, 'provider.yaml': template });
+  const built = await stackhand(['build', 'provider.ts'], { cwd });
+  expect(built.code, built.stderr).toBe(0);
+  const stack = await aws.deploy({ template: join(cwd, 'provider.yaml'), parameters });
+  expect(stack.failures).toEqual([]);
+}
+
+const using = (Properties = {}) => ({
+  Resources: {
+    Thing: {
+      Type: 'Custom::Thing',
+      Properties: { ServiceToken: { 'Fn::ImportValue': 'stackhand-provider' }, ...Properties },
+    },
+  },
+});
+
+const provider = (hooks: string, top = '') => `import { createProvider, defineResource } from 'stackhand';
+${top}
+export const handler = createProvider([defineResource({ type: 'Custom::Thing', ${hooks} })]);`;
+
+describe('rescue fails the Create, and the stack rolls back, after', () => {
+  test.each([
+    ['a crash at import', provider('create() {}', 'throw new Error("no settings");'), /no settings/],
+    [
+      'memory exhaustion',
+      provider('create() { for (const kept = []; ; ) kept.push(new Array(1e6).fill(kept.length)); }'),
+      /OutOfMemory/,
+    ],
+    ['a blocked event loop', provider('create() { for (;;); }'), /timed out after 3/],
+  ])('%s', async (_, source, cause) => {
+    await using aws = await rehearse();
+    await deployProvider(aws, source, undefined, {
+      Timeout: cause.source.includes('timed') ? 3 : 120,
+      MemorySize: 192,
+    });
+    const started = aws.now();
+    const stack = await aws.deploy({ template: using() });
+    expect(stack.status).toBe('ROLLBACK_COMPLETE');
+    expect(stack.failures[0]).toContain('The provider stackhand-provider did not answer');
+    expect(stack.failures[0]).toMatch(cause);
+    expect(aws.now() - started).toBeLessThan(600_000);
+  });
+});
+
+test("a wait outlasts Lambda's loop detection, and rescue ends one whose polls crash", async () => {
+  await using aws = await rehearse();
+  const hooks = `create: () => ({ id: 'a' }),
+    ready({ props, state = 0 }) {
+      if (props.Crash && state === 2) process.exit(1);
+      return { done: state === 20, state: state + 1, status: 'step ' + state, retryInSeconds: 150 };
+    }`;
+  await deployProvider(aws, provider(hooks));
+  const started = aws.now();
+  expect((await aws.deploy({ template: using() })).status).toBe('CREATE_COMPLETE');
+  expect(aws.now() - started).toBeGreaterThan(3_000_000);
+
+  const crashed = await aws.deploy({ template: using({ Crash: true }) });
+  expect(crashed.status).toBe('ROLLBACK_COMPLETE');
+  expect(crashed.failures[0]).toMatch(/dead-letter queue. Last status: step 1/);
+});
+
+test.each([
+  [
+    'provider.yaml',
+    { PolicyArns: 'arn:aws:iam::aws:policy/AmazonSSMFullAccess,arn:aws:iam::aws:policy/SecretsManagerReadWrite' },
+  ],
+  ['examples/sam/template.yaml', {}],
+])('%s takes the example through a crash, a replacement and its rollback', async (template, parameters) => {
+  await using aws = await rehearse();
+  await deployProvider(aws, shipped('examples/provider/provider.ts'), shipped(template), parameters);
+  const ssm = new SSMClient(aws.clientConfig);
+  const stored = async () =>
+    (await ssm.send(new GetParametersByPathCommand({ Path: '/app', Recursive: true, WithDecryption: true })))
+      .Parameters;
+  const app = packagePath('templates/examples/provider/app.yaml');
+
+  aws.inject({ kind: 'kill', function: 'stackhand-provider', after: 'ssm:PutParameter', times: 1 });
+  const crashed = await aws.deploy({ template: app });
+  expect([crashed.status, await stored()]).toEqual(['ROLLBACK_COMPLETE', []]);
+
+  const stack = await aws.deploy({ template: app });
+  expect([stack.failures, stack.outputs]).toEqual([[], { Version: '1' }]);
+  const original = await stored();
+  expect(original).toMatchObject([{ Type: 'SecureString', Value: expect.stringMatching(/^.{32}$/) }]);
+
+  await stack.update({ parameters: { Name: '/elsewhere/bad name' } });
+  expect([stack.status, await stored()]).toEqual(['UPDATE_ROLLBACK_COMPLETE', original]);
+  await stack.update({ parameters: { Name: '/app/moved' } });
+  expect(await stored()).toMatchObject([{ Name: '/app/moved', Value: original[0].Value }]);
+  await stack.delete();
+  expect([stack.status, await stored()]).toEqual(['DELETE_COMPLETE', []]);
+  expect(JSON.stringify(aws.logs)).not.toContain(JSON.stringify(original[0].Value).slice(1, -1));
+});
