@@ -52,10 +52,18 @@ export function isConditionOperator(operator: string): boolean {
   return operator === 'Null' || parseOperator(operator).compare !== undefined;
 }
 
+export function withVariables(pattern: string, context: RequestContext): string {
+  return pattern.replace(/\$\{([^}]+)\}/g, (whole, key: string) => String(context.get(key.toLowerCase()) ?? whole));
+}
+
 export function conditionsHold(conditions: Record<string, Record<string, unknown>>, context: RequestContext): boolean {
   return Object.entries(conditions).every(([operator, keys]) =>
     Object.entries(keys).every(([key, expected]) =>
-      holds(operator, [context.get(key.toLowerCase()) ?? []].flat(), [expected].flat().map(String)),
+      holds(
+        operator,
+        [context.get(key.toLowerCase()) ?? []].flat(),
+        [expected].flat().map((one) => withVariables(String(one), context)),
+      ),
     ),
   );
 }

@@ -1,4 +1,4 @@
-import { conditionsHold, type RequestContext } from './iam-conditions.ts';
+import { conditionsHold, type RequestContext, withVariables } from './iam-conditions.ts';
 import { matchesWildcard } from './wildcard.ts';
 
 type OneOrMany<T> = T | T[];
@@ -76,10 +76,6 @@ function covers(
   matches: (pattern: string) => boolean,
 ): boolean {
   return listed === undefined ? ![excepted ?? []].flat().some(matches) : [listed].flat().some(matches);
-}
-
-function withVariables(pattern: string, context: RequestContext): string {
-  return pattern.replace(/\$\{([^}]+)\}/g, (whole, key: string) => String(context.get(key.toLowerCase()) ?? whole));
 }
 
 function reach(statement: Statement, { principal }: AccessRequest): 'caller' | 'account' | 'nobody' {

@@ -7,6 +7,9 @@ export interface Page<T> {
 
 /** A page in the order of `keyOf`. The token names the last key, so deleting what was listed skips nothing. */
 export function pageOf<T>(all: Iterable<T>, keyOf: (item: T) => string, size: number, token?: string | null): Page<T> {
+  if (!Number.isInteger(size) || size < 1) {
+    throw new ServiceError(400, 'ValidationException', `A page holds at least one item, not ${size}`);
+  }
   const after = token ? Buffer.from(token, 'base64url').toString() : '>';
   if (!after.startsWith('>')) throw new ServiceError(400, 'InvalidNextToken', 'The specified token is not valid.');
   const rest = [...all].filter((item) => keyOf(item) > after.slice(1)).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));

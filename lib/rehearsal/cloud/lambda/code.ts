@@ -1,21 +1,11 @@
 import { createHash } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
 import { dirname, join, sep } from 'node:path';
 import { unzipSync } from 'fflate';
 import { ServiceError } from '../core/errors.ts';
 import { CFN_RESPONSE } from './cfn-response.ts';
+import { createScratch, type Scratch } from './scratch.ts';
 import { provideSdk } from './sdk.ts';
 
 /** The bucket that `Code` names for a folder on this machine. */
@@ -63,21 +53,15 @@ function unzip(zip: Uint8Array): Files {
 }
 
 export function createCodeStore(): CodeStore {
-  let root: string | undefined;
-
-  function close(): void {
-    process.off('exit', close);
-    if (root) rmSync(root, { recursive: true, force: true, maxRetries: 3 });
-  }
+  let root: Scratch | undefined;
 
   function folderOf(key: string): string {
     if (!root) {
-      root = mkdtempSync(join(tmpdir(), 'stackhand-rehearsal-'));
-      process.on('exit', close);
-      writeFileSync(join(root, 'package.json'), '{}');
-      linkSdk(root);
+      root = createScratch();
+      writeFileSync(join(root.path, 'package.json'), '{}');
+      linkSdk(root.path);
     }
-    return join(root, key, 'task');
+    return join(root.path, key, 'task');
   }
 
   function add(files: Files): string {
@@ -114,6 +98,6 @@ export function createCodeStore(): CodeStore {
         ['node_modules/cfn-response.js', CFN_RESPONSE],
       ]),
     folderOf,
-    close,
+    close: () => root?.remove(),
   };
 }

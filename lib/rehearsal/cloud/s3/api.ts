@@ -16,6 +16,10 @@ import { deleteObject, deleteObjects, putObject } from './writing.ts';
 const ARGUMENT =
   /^(?:x-.*|response-.*|max-.*|.*marker|list-type|prefix|delimiter|encoding-type|continuation-token|start-after|fetch-owner|bucket-region|versionId|partNumber|AWSAccessKeyId|Signature|Expires)$/i;
 
+/** Headers that change what an operation means. Passing over one would be a silent success. */
+const UNMODELLED_HEADER =
+  /^x-amz-(?:(?:bucket-)?object-lock-|write-offset-bytes|server-side-encryption-customer-|copy-source-if-|rename-source)/;
+
 const OPERATIONS: Record<string, S3Operation> = {
   ...SETTINGS,
   'HEAD bucket': ['ListBucket', ({ world }) => ({ status: 200, headers: { 'x-amz-bucket-region': world.region } })],
@@ -84,6 +88,9 @@ export function s3Api(world: World, buckets: Buckets): Api {
     const { name, key, query } = locate(call);
     const subresources = [...query.keys()].filter((parameter) => !ARGUMENT.test(parameter));
     const shape = [`${call.method} ${key ? 'object' : name ? 'bucket' : 'service'}`, ...subresources].join('?');
+    const [header] =
+      Object.entries(call.headers).find(([one, value]) => UNMODELLED_HEADER.test(one) && value !== 'false') ?? [];
+    if (header) throw unsupported(`S3's header ${header}`);
     if (shape === 'GET service') {
       return {
         action: 's3:ListAllMyBuckets',

@@ -10,6 +10,7 @@ import {
   receiveMessages,
   sendMessage,
 } from './message-operations.ts';
+import { requireWithin } from './messages.ts';
 import { count, purge, type Queue } from './queue.ts';
 import {
   createQueue,
@@ -80,6 +81,7 @@ export function sqsApi(world: World, queues: Queues): Api {
     ListQueues: {
       on: () => [{ resource: arnOf(world, 'sqs', '') }],
       run({ QueueNamePrefix = '', MaxResults, NextToken }) {
+        requireWithin('MaxResults', MaxResults, 1, 1000);
         const matching = [...queues.values()].filter(({ name }) => name.startsWith(QueueNamePrefix));
         const { items, next } = pageOf(matching, ({ name }) => name, MaxResults ?? 1000, NextToken);
         return { QueueUrls: items.length > 0 ? items.map(({ url }) => url) : undefined, NextToken: MaxResults && next };

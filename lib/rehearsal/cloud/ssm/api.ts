@@ -24,6 +24,7 @@ interface Filter {
 interface Input extends ParameterInput {
   Names?: string[];
   Path?: string;
+  Policies?: string;
   Recursive?: boolean;
   ResourceId?: string;
   WithDecryption?: boolean;
@@ -82,8 +83,11 @@ export function ssmApi(world: World, parameters: Parameters): Api {
       context: tagContext(parameters.get(parameterKey(name))?.tags),
     }));
 
-  const select = (name: string): ParameterVersion | undefined =>
-    findVersion(parameters, withoutSelector(name), Number(/:(\d+)$/.exec(name)?.[1]) || undefined);
+  function select(name: string): ParameterVersion | undefined {
+    const found = findVersion(parameters, withoutSelector(name), Number(/:(\d+)$/.exec(name)?.[1]) || undefined);
+    if (found || !parameterKey(name).startsWith('aws/')) return found;
+    throw unsupported(`AWS's public parameters: put ${name} yourself first`);
+  }
 
   function required(name = '', code = 'ParameterNotFound'): Parameter {
     const parameter = parameters.get(parameterKey(name));
@@ -115,6 +119,7 @@ export function ssmApi(world: World, parameters: Parameters): Api {
     PutParameter: {
       on,
       run(input) {
+        if (input.Policies && input.Policies !== '[]') throw unsupported('Policies in ssm:PutParameter');
         if (input.Overwrite && input.Tags?.length) {
           throw new ServiceError(
             400,
@@ -131,8 +136,8 @@ export function ssmApi(world: World, parameters: Parameters): Api {
       on,
       run(input) {
         const { Name = '' } = input;
-        required(withoutSelector(Name));
         const version = select(Name);
+        required(withoutSelector(Name));
         if (!version) throw new ServiceError(400, 'ParameterVersionNotFound', `Parameter ${Name} not found.`);
         return { Parameter: shower(input)(version) };
       },

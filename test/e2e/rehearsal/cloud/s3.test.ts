@@ -1,0 +1,135 @@
+import { Readable } from 'node:stream';
+import { paginateListBuckets, paginateListObjectsV2 } from '@aws-sdk/client-s3';
+import { beforeEach, expect, it } from 'vitest';
+import { arn, failure, pages, queue, queuePolicy, useAccount } from './support.ts';
+
+const aws = useAccount();
+const Bucket = 'files';
+beforeEach(async () => void (await aws.s3.createBucket({ Bucket })));
+
+const put = (Key, Body = 'x', more = {}) => aws.s3.putObject({ Bucket, Key, Body, ...more });
+const read = async (Key, more = {}) => (await aws.s3.getObject({ Bucket, Key, ...more })).Body.transformToString();
+const code = async (call) => (await failure(call)).name;
+const keysIn = ({ Contents = [], CommonPrefixes = [] }) =>
+  [...Contents, ...CommonPrefixes].map((row) => row.Key ?? row.Prefix);
+
+it('keeps bytes, metadata and tags under any key, and copies them', async () => {
+  const keys = ['a b+c%20', 'é/😀', 'x?y#z', '<&>"', 'line\r\nbreak', 'folder/', 'a//b', '007', '__proto__'];
+  for (const key of keys) await put(key, key, { ContentType: 'text/x', Metadata: { by: 'me' }, Tagging: 'k=v' });
+  for (const key of keys) expect(await read(key)).toBe(key);
+  expect(keysIn(await aws.s3.listObjectsV2({ Bucket })).sort()).toEqual(keys.toSorted());
+  await aws.s3.copyObject({ Bucket, Key: 'copy', CopySource: `files/${encodeURIComponent('x?y#z')}` });
+  expect(await aws.s3.headObject({ Bucket, Key: 'copy' })).toMatchObject({
+    ContentType: 'text/x',
+    ContentLength: 5,
+    Metadata: { by: 'me' },
+  });
+  expect((await aws.s3.getObjectTagging({ Bucket, Key: 'copy' })).TagSet).toEqual([{ Key: 'k', Value: 'v' }]);
+  expect(await read('copy', { Range: 'bytes=1-2' })).toBe('?y');
+  await aws.s3.deleteObjects({ Bucket, Delete: { Objects: keys.map((Key) => ({ Key })) } });
+  expect(keysIn(await aws.s3.listObjectsV2({ Bucket }))).toEqual(['copy']);
+});
+
+it('takes an empty body, a stream and a multipart upload', async () => {
+  await put('empty', '');
+  await put('stream', Readable.from([Buffer.alloc(9000, 'a'), Buffer.from('b')]), { ContentLength: 9001 });
+  const upload = {
+    Bucket,
+    Key: 'parts',
+    UploadId: (await aws.s3.createMultipartUpload({ Bucket, Key: 'parts' })).UploadId,
+  };
+  const Parts = [];
+  for (const Body of [Buffer.alloc(12 * 2 ** 20, 'a'), 'end']) {
+    const PartNumber = Parts.length + 1;
+    Parts.push({ PartNumber, ETag: (await aws.s3.uploadPart({ ...upload, PartNumber, Body })).ETag });
+  }
+  expect((await aws.s3.listMultipartUploads({ Bucket })).Uploads).toMatchObject([{ Key: 'parts' }]);
+  await aws.s3.completeMultipartUpload({ ...upload, MultipartUpload: { Parts } });
+  expect(await read('empty')).toBe('');
+  expect(await read('stream')).toBe(`${'a'.repeat(9000)}b`);
+  expect(await read('parts', { Range: 'bytes=-4' })).toBe('aend');
+});
+
+it('gives a race of conditional writes one winner', async () => {
+  async function winners(condition) {
+    const results = await Promise.allSettled(
+      Array.from({ length: 10 }, (_, n) => put('lock', `${Object.keys(condition)}${n}`, condition)),
+    );
+    expect(new Set(results.flatMap(({ reason }) => reason?.name ?? []))).toEqual(new Set(['PreconditionFailed']));
+    return results.flatMap(({ value }) => value?.ETag ?? []);
+  }
+  const [IfMatch, ...others] = await winners({ IfNoneMatch: '*' });
+  expect(others).toEqual([]);
+  expect(await winners({ IfMatch })).toHaveLength(1);
+  expect(await code(aws.s3.deleteObject({ Bucket, Key: 'lock', IfMatch }))).toBe('PreconditionFailed');
+  expect(await code(put('absent', 'x', { IfMatch }))).toBe('NoSuchKey');
+});
+
+it('pages keys in the order of their bytes, with folders rolled up', async () => {
+  for (const key of ['😀', 'ﬁ', 'a/2', 'a/1', 'B', 'a', 'b/1']) await put(key);
+  const listed = (input) => pages(paginateListObjectsV2({ client: aws.s3, pageSize: 3 }, { Bucket, ...input }), keysIn);
+  expect(await listed({})).toEqual([['B', 'a', 'a/1'], ['a/2', 'b/1', 'ﬁ'], ['😀']]);
+  expect(await listed({ Delimiter: '/' })).toEqual([
+    ['B', 'a', 'a/'],
+    ['ﬁ', '😀', 'b/'],
+  ]);
+  expect(await listed({ Prefix: 'a/', StartAfter: 'a/1' })).toEqual([['a/2']]);
+  expect(keysIn(await aws.s3.listObjects({ Bucket, Marker: 'b/1' }))).toEqual(['ﬁ', '😀']);
+});
+
+it('pages buckets', async () => {
+  await aws.s3.createBucket({ Bucket: 'another' });
+  const names = ({ Buckets }) => Buckets.map(({ Name }) => Name);
+  expect(await pages(paginateListBuckets({ client: aws.s3, pageSize: 1 }, {}), names)).toEqual([
+    ['another'],
+    ['files'],
+  ]);
+});
+
+it('keeps versions and delete markers, and lets a bucket go only when the last has', async () => {
+  await aws.s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
+  const { VersionId } = await put('a', 'first');
+  for (const key of 'aab') await put(key);
+  await aws.s3.deleteObject({ Bucket, Key: 'a' });
+  expect(await code(read('a'))).toBe('NoSuchKey');
+  expect(await read('a', { VersionId })).toBe('first');
+
+  const sizes = [];
+  for (let page = { IsTruncated: true }; page.IsTruncated; ) {
+    expect(await code(aws.s3.deleteBucket({ Bucket }))).toBe('BucketNotEmpty');
+    page = await aws.s3.listObjectVersions({
+      Bucket,
+      MaxKeys: 2,
+      KeyMarker: page.NextKeyMarker,
+      VersionIdMarker: page.NextVersionIdMarker,
+    });
+    const Objects = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])].map(({ Key, VersionId }) => ({
+      Key,
+      VersionId,
+    }));
+    sizes.push((await aws.s3.deleteObjects({ Bucket, Delete: { Objects } })).Deleted.length);
+  }
+  expect(sizes).toEqual([2, 2, 1]);
+  await aws.s3.deleteBucket({ Bucket });
+  expect(await code(read('a'))).toBe('NoSuchBucket');
+});
+
+it('notifies a queue that allows it, of the keys that match', async () => {
+  const Filter = { Key: { FilterRules: [{ Name: 'suffix', Value: '.txt' }] } };
+  const NotificationConfiguration = {
+    QueueConfigurations: [{ QueueArn: arn('sqs', 'work'), Events: ['s3:ObjectCreated:*'], Filter }],
+  };
+  const configure = () => aws.s3.putBucketNotificationConfiguration({ Bucket, NotificationConfiguration });
+  const stack = await aws.deploy({ Work: queue('work') });
+  expect((await failure(configure())).message).toContain('Unable to validate');
+  await stack.update({
+    template: { Resources: { Work: queue('work'), Policy: queuePolicy('Work', 's3.amazonaws.com') } },
+  });
+  await configure();
+  await put('a b.txt');
+  await put('c.png');
+  await aws.rehearsal.settle();
+  expect(await aws.drain('work')).toMatchObject([
+    { Records: [{ eventName: 'ObjectCreated:Put', s3: { object: { key: 'a+b.txt' } } }] },
+  ]);
+});
