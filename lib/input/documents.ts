@@ -42,11 +42,17 @@ export async function readDocument(path: string): Promise<Document> {
 function parseJson(text: string, file: string | undefined): Json | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined;
   try {
-    return JSON.parse(text);
+    return /\d{16}/.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
   } catch (error) {
+    if (error instanceof RangeError) throw new DocumentError({ file }, TOO_DEEP);
     if (!MEANT_AS_JSON.test(text) || /^---/m.test(text)) return undefined;
     throw jsonError(text, file, (error as Error).message);
   }
+}
+
+/** As in YAML, a whole number that JavaScript cannot hold stays text. */
+function keepDigits(_key: string, value: Json, { source = '' }: { source?: string } = {}): Json {
+  return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value;
 }
 
 /** V8's message may quote the text, which may hold a secret, and then it gives no position. */

@@ -18,6 +18,8 @@ export interface ParameterFile {
 export async function readParameterFile(path: string): Promise<ParameterFile> {
   const document = await readDocument(path);
   const { value } = document;
+  const repeated = document.alterations().find(({ typed }) => typed === undefined);
+  if (repeated) throw new DocumentError(repeated.place, `${repeated.place.path.at(-1)} is given twice`);
   if (!isObject(value) || !['Parameters', 'Tags', 'StackPolicy'].some((key) => isSection(value[key]))) {
     return { ...readPairs(document, value, [], 'Parameter'), tags: {} };
   }

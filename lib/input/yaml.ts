@@ -14,6 +14,7 @@ import {
 } from 'js-yaml';
 import { isObject, type Json, type JsonObject, type Path, setOwn } from './json.ts';
 import { DocumentError, type Place, positionsIn } from './place.ts';
+import { strictTwin } from './yaml-leniency.ts';
 import { isAltered, plainScalar } from './yaml-scalar.ts';
 
 export const MAX_DEPTH = 2000;
@@ -71,7 +72,7 @@ interface Reader extends YamlOptions {
 export function parseYaml(text: string, options: YamlOptions): YamlDocument[] {
   const positionAt = positionsIn(text);
   try {
-    const events = parseEvents(text, { maxDepth: MAX_DEPTH });
+    const events = tokenize(text);
     const counts = { next: 0, size: 0, aliasedSize: 0 };
     const reader: Reader = {
       ...options,
@@ -99,9 +100,21 @@ export function parseYaml(text: string, options: YamlOptions): YamlDocument[] {
   }
 }
 
+function tokenize(text: string): Event[] {
+  try {
+    return parseEvents(text, { maxDepth: MAX_DEPTH });
+  } catch (error) {
+    if (!(error instanceof YAMLException) || error.reason.includes('maxDepth')) throw error;
+    const events = parseEvents(strictTwin(text), { maxDepth: MAX_DEPTH });
+    // A scalar that stands on one line in the twin may still need its lines folded.
+    return events.map((event) => (event.type === EVENT_ID.SCALAR ? { ...event, fast: false } : event));
+  }
+}
+
 function explain(reason: string, line: string): string {
   if (reason.includes('maxDepth')) return TOO_DEEP;
   if (/!\w+\s+!\w+/.test(line)) return 'a YAML node cannot carry two tags: write the outer one in its long form';
+  if (reason === 'deficient indentation') return 'not valid YAML: a bracket, quote or comma is missing near here';
   return `not valid YAML: ${reason}`;
 }
 

@@ -4,8 +4,9 @@ import { Fault } from '../errors.ts';
 import { soleKey } from '../references.ts';
 import { refuseUnknown, toMap } from './arguments.ts';
 import { duplicate, inEntry, isLoop, unroll } from './loops.ts';
-import { type Handler, isDeployment, type Scope, type Value } from './scope.ts';
+import { eagerly, type Handler, isDeployment, type Scope, type Value } from './scope.ts';
 import { defer, firstUnknown, isUnknown, markUnknown, spelt } from './unknown.ts';
+import { eachTurn } from './waiting.ts';
 
 export const OWN_PREFIX = 'Stackhand::';
 
@@ -63,11 +64,11 @@ function isReserved(key: string): boolean {
 /** True if the key has been dealt with. */
 function foldReserved(node: JsonObject, key: string, scope: Scope, result: JsonObject): boolean {
   if (isLoop(key)) {
-    for (const entry of unroll(node, key, scope, resolve)) {
+    eachTurn(unroll(node, key, scope, resolve), (entry) => {
       if (Object.hasOwn(result, entry.name) || Object.hasOwn(node, entry.name)) throw duplicate(entry);
       const value = inEntry(entry, () => fold(entry.body, entry.scope));
       if (value !== undefined) setOwn(result, entry.name, value);
-    }
+    });
     return true;
   }
   if (key === 'Fn::Transform') {
@@ -113,13 +114,19 @@ export function foldNamed(node: Json, what: string, scope: Scope): Map<string, V
 /** The value of something that is needed now, in either mode. Its members may still be unknown. */
 export function resolve(node: Json, what: string, scope: Scope): Value {
   if (typeof node !== 'object') return node;
-  const value = fold(node, scope.eager && !scope.tentative ? scope : { ...scope, eager: true, tentative: false });
-  return isUnknown(value) ? refuseUnknown(value, what, scope) : value;
+  const value = fold(node, eagerly(scope));
+  return isUnknown(value) ? refuseUnresolved(node, value, what, scope) : value;
+}
+
+/** Where the deployment may never come, a lookup that fails is left as a call. Its failure is the better reason. */
+function refuseUnresolved(node: Json, unknown: Value, what: string, scope: Scope): never {
+  if (scope.tentative) fold(node, { ...scope, eager: true, tentative: false });
+  return refuseUnknown(unknown, what, scope);
 }
 
 /** As `resolve`, down to the last member. */
 export function resolveWholly(node: Json, what: string, scope: Scope): Value {
   const value = resolve(node, what, scope);
   const unknown = firstUnknown(value);
-  return unknown ? refuseUnknown(unknown, what, scope) : value;
+  return unknown ? refuseUnresolved(node, unknown, what, scope) : value;
 }

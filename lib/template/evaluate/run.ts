@@ -31,6 +31,7 @@ export function startRun(
     released: new Set(),
     spent: 0,
     outcomes: new Map(),
+    waits: new Map(),
     queryMs: 0,
     warnings: new Map(),
   };

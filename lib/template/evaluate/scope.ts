@@ -71,6 +71,8 @@ export interface Run {
   spent: number;
   /** The outcomes of asynchronous work, by key. */
   readonly outcomes: Map<string, { value: unknown } | { error: unknown }>;
+  /** The asynchronous work that the abandoned evaluation asked for, by key. */
+  readonly waits: Map<string, () => Promise<unknown>>;
   queryMs: number;
   readonly warnings: Map<object, string>;
 }

@@ -6,26 +6,49 @@ import type { Run } from './scope.ts';
 
 const MAX_WAITS = 1000;
 
-class Pending {
-  readonly done: Promise<unknown>;
+/** Thrown to abandon the evaluation. */
+const PENDING = Symbol('pending');
 
-  constructor(done: Promise<unknown>) {
-    this.done = done;
-  }
+export function isStarted({ outcomes, waits }: Run, key: string): boolean {
+  return outcomes.has(key) || waits.has(key);
 }
 
 /** The result of `start`, which is called once for each key. */
 export function waitFor<Result>(run: Run, key: string, start: () => Promise<Result>): Result {
-  const outcome = run.outcomes.get(key);
+  const { outcomes, waits } = run;
+  const outcome = outcomes.get(key);
   if (outcome && 'error' in outcome) throw new Fault(messageOf(outcome.error), { cause: outcome.error });
   if (outcome) return outcome.value as Result;
-  if (run.outcomes.size >= MAX_WAITS) refuse(`a template may make at most ${MAX_WAITS} different includes and queries`);
-  throw new Pending(
-    start().then(
-      (value) => run.outcomes.set(key, { value }),
-      (error) => run.outcomes.set(key, { error }),
-    ),
-  );
+  if (!waits.has(key)) waits.set(key, start);
+  if (outcomes.size + waits.size <= MAX_WAITS) throw PENDING;
+  return refuse(`a template may make at most ${MAX_WAITS} different includes and queries`);
+}
+
+/** Runs every turn of a loop, also past one that must wait, so that the loop is repeated once and not for each. */
+export function eachTurn<Item>(items: Item[], work: (item: Item) => void): void {
+  let waiting = false;
+  for (const item of items) {
+    try {
+      work(item);
+    } catch (thrown) {
+      if (thrown !== PENDING) throw thrown;
+      waiting = true;
+    }
+  }
+  if (waiting) throw PENDING;
+}
+
+/** It stops at a failure, which is likely to end the run. */
+async function doWaits({ outcomes, waits }: Run): Promise<void> {
+  for (const [key, start] of waits) {
+    try {
+      outcomes.set(key, { value: await start() });
+    } catch (error) {
+      outcomes.set(key, { error });
+      break;
+    }
+  }
+  waits.clear();
 }
 
 /** Does `work` for each item in order. It must be safe to repeat after being cut short. */
@@ -36,8 +59,8 @@ export async function settleEach<Item>(run: Run, items: Iterable<Item>, work: (i
         work(item);
         break;
       } catch (thrown) {
-        if (!(thrown instanceof Pending)) throw thrown;
-        await thrown.done;
+        if (thrown !== PENDING) throw thrown;
+        await doWaits(run);
       }
     }
   }

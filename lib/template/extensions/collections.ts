@@ -13,9 +13,10 @@ import {
 import { NODE_COST, spend } from '../evaluate/budget.ts';
 import { fold, resolve, resolveWholly } from '../evaluate/fold.ts';
 import { spendOnLoop } from '../evaluate/loops.ts';
-import { type Handler, type Scope, withVariable } from '../evaluate/scope.ts';
+import { type Handler, type Scope, type Value, withVariable } from '../evaluate/scope.ts';
 import { isUnknown, mightBeMap, mightVanish } from '../evaluate/unknown.ts';
 import { checkIdentifier } from '../evaluate/variables.ts';
+import { eachTurn } from '../evaluate/waiting.ts';
 
 const MAX_RANGE = 10_000;
 
@@ -27,7 +28,8 @@ const map: Handler = (args, scope) => {
   if (uncertain) refuseUnknown(uncertain, 'the length of the list', scope);
   const items = isMap(source) ? Object.entries(source).map(([Key, Value]) => ({ Key, Value })) : (source as Json[]);
   spendOnLoop(scope, items.length, body);
-  const results = items.map((item) => fold(body, withVariable(scope, identifier, item)));
+  const results: Value[] = [];
+  eachTurn(items, (item) => results.push(fold(body, withVariable(scope, identifier, item))));
   return results.filter((result) => result !== undefined);
 };
 

@@ -11,14 +11,12 @@ const MAX_HEAP_MB = 128;
 let thread: Worker | undefined;
 let queue: Promise<unknown> = Promise.resolve();
 
-/** The result as JSON, or undefined when nothing matches. One thread serves all queries, in turn. */
-export function runQuery(question: Question): Promise<{ result?: string; elapsedMs: number }> {
+/** There is no result when nothing matches. One thread serves all queries, in turn. */
+export function runQuery(question: Question): Promise<Answer & { elapsedMs: number }> {
   const turn = queue.then(async () => {
     thread ??= await startThread();
     const start = performance.now();
-    const { result, error } = await ask(thread, question);
-    if (error !== undefined) throw new Error(error);
-    return { result, elapsedMs: performance.now() - start };
+    return { ...(await ask(thread, question)), elapsedMs: performance.now() - start };
   });
   queue = turn.catch(() => {});
   return turn;

@@ -16,9 +16,9 @@ export const query: Handler = (args, scope) => {
   const json = waitFor(run, `query ${JSON.stringify(expression)} ${input}`, async () => {
     if (run.queryMs > MAX_TOTAL_MS) refuse(`the template's queries pass the time limit of ${MAX_TOTAL_MS / 1000} s`);
     const { runQuery } = await import('./query-runner.ts');
-    const { result, elapsedMs } = await runQuery({ expression, input });
+    const { result, error, elapsedMs } = await runQuery({ expression, input });
     run.queryMs += elapsedMs;
-    return result;
+    return error === undefined ? result : refuse(error);
   });
   if (json === undefined) {
     return Default === undefined

@@ -4,7 +4,7 @@ import { refuseUnknown } from '../evaluate/arguments.ts';
 import { fold } from '../evaluate/fold.ts';
 import { eagerly, findVariable, type Handler, type Run, type Value } from '../evaluate/scope.ts';
 import { defer, firstUnknown, spelt } from '../evaluate/unknown.ts';
-import { waitFor } from '../evaluate/waiting.ts';
+import { isStarted, waitFor } from '../evaluate/waiting.ts';
 import type { TemplateFunction } from '../types.ts';
 
 /** A caller's function as a handler. `builtIn` is the one that it overrides. */
@@ -26,9 +26,11 @@ function call(name: string, custom: TemplateFunction, args: Value, run: Run): Va
   const key = JSON.stringify([name, args]);
   let result: ReturnType<TemplateFunction>;
   try {
-    if (!run.outcomes.has(key)) result = custom(args);
+    if (!isStarted(run, key)) result = custom(args);
   } catch (cause) {
     throw new Fault(messageOf(cause), { cause });
   }
-  return run.outcomes.has(key) || result instanceof Promise ? waitFor(run, key, async () => result) : result;
+  // The run may end before it comes to wait for this.
+  if (result instanceof Promise) result.catch(() => {});
+  return isStarted(run, key) || result instanceof Promise ? waitFor(run, key, async () => result) : result;
 }

@@ -31,8 +31,10 @@ export const sub: Handler = (args, scope, node) => {
     const isLooped = !isGiven && scope.variables !== undefined && isVariable(name, scope);
     const value = isGiven ? (given[name] as Json) : lookUp(name, scope, node);
     usesLoop ||= isLooped;
-    if (isScalar(value)) text += value;
-    else {
+    if (isScalar(value)) {
+      if (typeof value === 'string') spend(scope, value.length);
+      text += value;
+    } else {
       if (!isUnknown(value)) refuse(`\${${name}} must be text, not ${describe(value)}`);
       if (isLooped && source === `\${${name}}` && !given) return value;
       const direct = isLooped ? directName(value, given, scope) : undefined;
@@ -46,7 +48,7 @@ export const sub: Handler = (args, scope, node) => {
     }
     text += pieces[index + 1];
   }
-  spend(scope, written.length + text.length);
+  spend(scope, source.length);
   if (!scope.eager && !usesLoop) return defer('Fn::Sub', given ? [source, given] : source);
 
   for (const name in given) {

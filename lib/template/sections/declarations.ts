@@ -44,6 +44,8 @@ export function finishConditions(run: Run, folded: Map<string, JsonObject>): Jso
 }
 
 export function finishMappings({ mappings, needed, options }: Run): JsonObject {
-  if (needed.everything || options.mode === 'minimal') return mappings;
-  return Object.fromEntries(Object.entries(mappings).filter(([name]) => needed.mappings.has(name)));
+  const all = needed.everything || options.mode === 'minimal';
+  return structuredClone(
+    Object.fromEntries(Object.entries(mappings).filter(([name]) => all || needed.mappings.has(name))),
+  );
 }

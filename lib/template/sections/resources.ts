@@ -106,7 +106,9 @@ function foldDependsOn(node: Json, scope: Scope, body: JsonObject): Value {
 
 function keepDependencies(resource: JsonObject, self: string, run: Run): void {
   const explicit = [resource.DependsOn ?? []].flat();
-  const named = new Set([self, ...explicit, ...referencesOf(resource).map(({ name }) => name)]);
+  // A reference in a branch that may not be taken does not order the resources for certain.
+  const certain = JSON.parse(JSON.stringify(resource, (key, value) => (key === 'Fn::If' ? undefined : value)));
+  const named = new Set([self, ...explicit, ...referencesOf(certain).map(({ name }) => name)]);
   const lost = [...run.released].filter((name) => !named.has(name));
   if (lost.length > 0) resource.DependsOn = [...explicit, ...lost];
 }
