@@ -4,7 +4,7 @@ import { type Rehearsal, type RehearsedStack, rehearse } from '../lib/rehearsal/
 import type { Row } from './measure.ts';
 
 /** Deployments before the one that is measured. */
-const AGES = [1, 10, 100, 1000];
+const AGES = [2, 10, 100, 1000];
 const RESOURCES = 5;
 
 function template(version: number): object {
@@ -14,10 +14,14 @@ function template(version: number): object {
 
 /** The function's calls of CloudFormation for one failed update, its duplicates and its timers included. */
 async function callsPerReport(rehearsal: Rehearsal, stack: RehearsedStack): Promise<number> {
-  const before = rehearsal.calls.length;
-  const undo = rehearsal.script(`${stack.name}/Part0`, { fail: { update: 'No room', times: 1 } });
+  // The topic is named only now, so that ageing the stack costs the function nothing.
   const NotificationARNs = [await rehearsal.exported('stackhand-stack-events')];
   await stack.update({ template: template(-1), request: { NotificationARNs } });
+  await rehearsal.settle(1000);
+
+  const before = rehearsal.calls.length;
+  const undo = rehearsal.script(`${stack.name}/Part0`, { fail: { update: 'No room', times: 1 } });
+  await stack.update({ template: template(-2) });
   await rehearsal.settle(1000);
   undo();
   const calls = rehearsal.calls.slice(before).filter((call) => call.function === 'stackhand-stack-events');
@@ -40,13 +44,13 @@ export async function measure(): Promise<Row[]> {
   let youngest: number | undefined;
   for (const age of AGES) {
     const stack = await rehearsal.deploy({ name: `aged-${age}`, template: template(0) });
-    for (let version = 1; version < age; version++) await stack.update({ template: template(version) });
+    for (let version = 1; version < age - 1; version++) await stack.update({ template: template(version) });
     const calls = await callsPerReport(rehearsal, stack);
     youngest ??= calls;
     rows.push({
       what: `CloudFormation calls per report after ${age} deployments (${stack.events.length} events)`,
       measured: `${calls} (the whole history takes ${await pagesOfHistory(rehearsal, stack)})`,
-      ...(age > 1 && { target: 'as after 1', met: calls <= youngest }),
+      ...(age !== AGES[0] && { target: `as after ${AGES[0]}`, met: calls <= youngest }),
     });
   }
   return rows;

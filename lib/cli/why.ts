@@ -1,25 +1,29 @@
 import { CloudFormationClient, paginateListStacks } from '@aws-sdk/client-cloudformation';
 import type { Command } from 'commander';
 import { InputError } from '../input/errors.ts';
-import type { DeploymentReport } from '../report/types.ts';
+import type { DeploymentReport, StackSetReport } from '../report/types.ts';
 import { isAbsence } from '../stack-events/explain/history.ts';
 import { explainLastOperation } from '../stack-events/explain/index.ts';
+import { explainLastStackSetOperation } from '../stack-events/explain/last-stack-set-operation.ts';
 import { type AwsOptions, clientConfig, withAwsOptions, withExamples } from './options.ts';
 import { terminalReport } from './report-text.ts';
 import { note, print, safeLine } from './terminal.ts';
 
 interface Options extends AwsOptions {
   json?: boolean;
+  stackSet?: boolean;
 }
 
 export function configure(command: Command): void {
   command
     .description("Explain a stack's last operation: what it changed and, if it failed, why. Exits with 1 if it failed.")
     .argument('<stack>', "the stack's name or ARN; it may have been deleted")
+    .option('--stack-set', "the name is a StackSet's")
     .option('--json', 'print the report as JSON')
     .action(why);
   withExamples(withAwsOptions(command), [
     'stackhand why shop-api',
+    'stackhand why baseline --stack-set',
     'stackhand why shop-api --json | jq -r .cause.reason',
   ]);
 }
@@ -30,10 +34,22 @@ async function why(stack: string, options: Options): Promise<void> {
   }
   const region = options.region ?? (stack.startsWith('arn:') ? stack.split(':')[3] : undefined);
   const client = new CloudFormationClient(clientConfig({ ...options, region }));
-  const report = await explain(client, stack);
-  if (!report) throw new Error(`${stack} has had no operation yet: its first change set has not been executed`);
+  const isStackSet = options.stackSet || stack.includes(':stackset/');
+  const report = await (isStackSet ? explainStackSet(client, stack) : explain(client, stack));
+  if (!report) {
+    const because = isStackSet ? 'it has no stack instances' : 'its first change set has not been executed';
+    throw new Error(`${stack} has had no operation yet: ${because}`);
+  }
   print(options.json ? JSON.stringify(report, null, 2) : terminalReport(report));
-  if (report.outcome === 'failed') process.exitCode = 1;
+  if (report.severity === 'error') process.exitCode = 1;
+}
+
+function explainStackSet(client: CloudFormationClient, stackSet: string): Promise<StackSetReport | undefined> {
+  return explainLastStackSetOperation(client, stackSet).catch(async (error) => {
+    throw isAbsence(error)
+      ? new InputError(`there is no StackSet ${stackSet} in ${await client.config.region()}`)
+      : error;
+  });
 }
 
 async function explain(client: CloudFormationClient, stack: string): Promise<DeploymentReport | undefined> {

@@ -4,7 +4,7 @@ import { publishReport, type Topic } from '../report/publish.ts';
 import { messageJson } from '../report/scrub.ts';
 import type { Api } from './explain/history.ts';
 import type { Journal } from './journal.ts';
-import { type Finding, isClosing, isReported, look } from './look.ts';
+import { type Finding, isClosing, isSettled, look } from './look.ts';
 import { type Check, spanOf } from './messages/hint.ts';
 import { UnreadableMessage } from './messages/incoming.ts';
 
@@ -42,8 +42,9 @@ export async function runCheck(checker: Checker, check: Check): Promise<void> {
     queue(messageJson({ ...check, ...changes }), seconds);
 
   const page = await journal.read(hint.stackId);
-  if (isReported(page, hint)) return;
+  if (isSettled(page, hint)) return;
   const { findings, state, problem } = await look(api, check, page, now());
+  if (state === 'nested') return journal.markNested(hint.stackId, now());
 
   const retryIn = AFTER_FAILURE[failures];
   if (retryIn && (state === 'unreadable' || findings.some(({ report }) => report.detailMissing))) {

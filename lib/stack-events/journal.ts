@@ -26,6 +26,8 @@ export interface Page {
   entries: Entry[];
   /** Set when a parent's event named this stack. */
   nested?: true;
+  /** When the API last said that it is nested. A retained stack outlives its parent, so later events are checked again. */
+  nestedAt?: number;
 }
 
 export type Claim =
@@ -36,7 +38,7 @@ export interface Journal {
   read(stackId: string): Promise<Page>;
   /** The claim's id is that of the first try, so a repeat carries it however much more the API has told by then. */
   claim(stackId: string, ending: Ending): Promise<Claim>;
-  markNested(stackId: string): Promise<void>;
+  markNested(stackId: string, confirmedAt?: number): Promise<void>;
 }
 
 /** Longer than the function can run, and shorter than its queue's visibility timeout. */
@@ -85,8 +87,8 @@ export function createJournal(store: StateStore, now: () => number): Journal {
       };
     },
 
-    async markNested(stackId) {
-      await change(stackId, (current) => ({ ...current, nested: true }));
+    async markNested(stackId, confirmedAt) {
+      await change(stackId, (current) => ({ ...current, nested: true, nestedAt: confirmedAt ?? current.nestedAt }));
     },
   };
 }

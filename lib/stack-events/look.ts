@@ -27,22 +27,24 @@ export interface Sight {
   /** Operations that have ended and are not known to be reported. */
   findings: Finding[];
   /** Of the operation that the hint is about. `unseen`: the API does not show it, or not yet. */
-  state: 'over' | 'running' | 'unseen' | 'unreadable';
+  state: 'over' | 'nested' | 'running' | 'unseen' | 'unreadable';
   /** The name of the API's error. */
   problem?: string;
 }
 
 const NOTHING: Sight = { findings: [], state: 'over' };
 
-/** How much earlier than it claims an event may have happened, once the history has failed to show it. */
+// How much earlier or later than it claims an event may have happened, once the history has failed to show it.
 const MAX_STAMP_LAG_MS = 60_000;
+const MAX_STAMP_LEAD_MS = 5000;
 
 export function isClosing({ operationId, status }: Hint): boolean {
   return operationId ? !isStackSetRunning(status) : !isInProgress(status);
 }
 
-/** Whether the journal alone shows that a hint's operation is reported. Duplicates then cost no call of the API. */
-export function isReported(page: Page, hint: Hint): boolean {
+/** Whether the journal alone shows that a hint's operation needs no report, or no more. Duplicates then cost no call. */
+export function isSettled(page: Page, hint: Hint): boolean {
+  if (hint.time <= (page.nestedAt ?? 0)) return true;
   const [from, to] = spanOf(hint);
   return page.entries.some(({ id, owner, after, ended: [end] }) => {
     if (owner) return false;
@@ -68,18 +70,19 @@ async function lookAtStack(api: Api, { hint, looks }: Check, page: Page, now: nu
     missing.push(`Detail is missing: the stack's tags could not be read (${nameOf(error)}).`);
   });
   // A nested stack is reported with its root.
-  if (stack ? stack.ParentId : page.nested) return NOTHING;
+  if (stack?.ParentId) return { findings: [], state: 'nested' };
+  if (!stack && page.nested) return NOTHING;
   const tags = stack ? tagsOf(stack) : undefined;
 
-  const [from, to] = spanOf(hint);
-  const span: Span = [looks > 0 && isClosing(hint) ? from - MAX_STAMP_LAG_MS : from, to];
+  const span = spanOf(hint);
+  const loose: Span = looks > 0 ? [span[0] - MAX_STAMP_LAG_MS, span[1] + MAX_STAMP_LEAD_MS] : span;
   let operations: Operation[];
   try {
-    operations = await readOperations(api, hint.stackId, span[0]);
+    operations = await readOperations(api, hint.stackId, loose[0]);
   } catch (error) {
     if (isAbsence(error)) throw error;
     const report = { ...reportFromHint(hint, nameOf(error)), tags };
-    return unreadable(hint, error, { report, ending: { id: report.id, status: hint.status, ended: spanOf(hint) } });
+    return unreadable(hint, error, { report, ending: { id: report.id, status: hint.status, ended: span } });
   }
 
   const last = operations.at(-1);
@@ -89,14 +92,17 @@ async function lookAtStack(api: Api, { hint, looks }: Check, page: Page, now: nu
   const fitting = operations.filter(({ opening, closing }) =>
     overlap(span, [timeOf(opening), closing ? timeOf(closing) : Number.POSITIVE_INFINITY]),
   );
+  const showingIn = (within: Span): Operation[] =>
+    operations.filter(({ events }) => events.some((event) => isBehind(hint, within, event)));
+  const exactly = showingIn(span);
+  const showing = exactly.length > 0 ? exactly : showingIn(loose);
   const findings: Finding[] = [];
-  for (const operation of fitting) {
+  for (const operation of operations.filter((each) => fitting.includes(each) || showing.includes(each))) {
     const ending = endingOf(operation);
     const entry = ending && entryFor(page, ending);
     if (!ending || (entry && !entry.owner)) continue;
     findings.push({ ending, report: await explainOperation(api, operation, { tags, missing }) });
   }
-  const showing = fitting.filter(({ events }) => events.some((event) => isBehind(hint, span, event)));
   if (showing.length === 0) return { findings, state: 'unseen' };
   return { findings, state: showing.every(({ closing }) => closing) ? 'over' : 'running' };
 }

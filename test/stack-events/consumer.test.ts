@@ -147,6 +147,36 @@ test("a nested stack's own events give no report", async () => {
   expect(deadLetters).toEqual([]);
 });
 
+test('a nested stack is asked about once, however many events and timers it has', async () => {
+  const { account, play, sendAt, run } = shop();
+  const events = play(updates['a failure two stacks down']);
+  for (const body of both(events)) sendAt(body, account.time);
+  const asked = [];
+  account.refuse = (action, { StackName }) => void (action === 'DescribeStacks' && asked.push(StackName));
+  await run();
+  // Two invocations run at a time, and both may ask.
+  const counts = [
+    ...Map.groupBy(
+      asked.filter((id) => id.includes('/shop-')),
+      String,
+    ).values(),
+  ].map((all) => all.length);
+  expect(counts.map((count) => count <= 2)).toEqual([true, true, true]);
+});
+
+test.each([-3000, -1, 10_000, 50_000])(
+  'an opening event stamped %i ms off its history is no dead letter',
+  async (lagMs) => {
+    const { account, play, send, run, reports, deadLetters } = shop();
+    account.stepMs = 1000;
+    account.time = Math.ceil(account.time / 1000) * 1000;
+    const [opening] = play(update);
+    send(asEventBridge(opening, lagMs));
+    await run();
+    expect([reports, deadLetters]).toMatchObject([[{ operation: 'update' }], []]);
+  },
+);
+
 test('a failed status that a rollback follows is not yet the end', async () => {
   const { account, send, run, reports } = pipeline();
   const stack = account.stack('shop');

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { reportText } from '../../lib/report/text.ts';
+import { explainLastStackSetOperation } from '../../lib/stack-events/explain/last-stack-set-operation.ts';
 import { apiError } from './support/account.ts';
 import { pipeline } from './support/pipeline.ts';
 
@@ -116,4 +117,23 @@ test('thousands of failed instances are cut to fit a message, and counted', asyn
   expect(Buffer.byteLength(JSON.stringify(messages[0]))).toBeLessThan(262_144);
   expect(reports[0].instances).toEqual({ FAILED: 3000 });
   expect(reports[0].failedInstances.length + reports[0].omitted).toBe(3000);
+});
+
+test("asked for, a StackSet's last deployment gives the report that was published", async () => {
+  const failed = [result(1, 'FAILED', 'No room')];
+  const { account, operation, send, run, reports } = stackSet({ Status: 'FAILED' }, failed, 'DELEGATED_ADMIN');
+  send(eventOf('FAILED'));
+  await run();
+  const other = (Action: string, day: string) => ({ Action, OperationId: day, CreationTimestamp: new Date(day) });
+  const Tags = [{ Key: 'team', Value: 'platform' }];
+  Object.assign(account.answers, {
+    DescribeStackSet: () => ({ StackSet: { StackSetARN: reports[0].stackId, Tags } }),
+    ListStackSetOperations: ({ NextToken }) =>
+      NextToken
+        ? { Summaries: [{ ...operation, OperationId: 'op-1' }, other('DETECT_DRIFT', '2026-11-02')] }
+        : { Summaries: [other('CREATE', '2026-10-01')], NextToken: 'more' },
+  });
+  expect(await explainLastStackSetOperation(account, reports[0].stackId)).toEqual(reports[0]);
+  operation.Status = 'RUNNING';
+  expect(await explainLastStackSetOperation(account, ID)).toMatchObject({ outcome: 'running' });
 });

@@ -35,18 +35,25 @@ export function isStackSetRunning(status: string): boolean {
   return ['QUEUED', 'RUNNING', 'STOPPING'].includes(status);
 }
 
-export function stackSetReportId({ stackId, operationId = '' }: Hint): string {
+export function stackSetReportId({ stackId, operationId = '' }: Pick<Hint, 'stackId' | 'operationId'>): string {
   return reportId(stackId, operationId);
 }
 
-/** An event does not say whether this account owns the StackSet or administers it for its organisation. */
-export async function findStackSetOperation({ cloudFormation, signal }: Api, hint: Hint): Promise<FoundOperation> {
-  const find = async (callAs: CallAs): Promise<FoundOperation> => {
-    // A deleted StackSet answers only to its id, `name:uuid`.
-    const target = { StackSetName: hint.stackId.slice(hint.stackId.indexOf('/') + 1), CallAs: callAs };
+export function findStackSetOperation({ cloudFormation, signal }: Api, hint: Hint): Promise<FoundOperation> {
+  return asOwnerOrAdministrator(hint.stackId, async (target) => {
     const command = new DescribeStackSetOperationCommand({ ...target, OperationId: hint.operationId });
     return { target, operation: (await cloudFormation.send(command, { abortSignal: signal })).StackSetOperation ?? {} };
-  };
+  });
+}
+
+/** Neither an event nor a name says whether this account owns a StackSet or administers it for its organisation. */
+export async function asOwnerOrAdministrator<T>(
+  nameOrArn: string,
+  ask: (target: FoundOperation['target']) => Promise<T>,
+): Promise<T> {
+  // A deleted StackSet answers only to its id, `name:uuid`.
+  const find = (callAs: CallAs): Promise<T> =>
+    ask({ StackSetName: nameOrArn.slice(nameOrArn.indexOf('/') + 1), CallAs: callAs });
   try {
     return await find('SELF');
   } catch (error) {
@@ -58,7 +65,11 @@ export async function findStackSetOperation({ cloudFormation, signal }: Api, hin
   }
 }
 
-export async function explainStackSetOperation(api: Api, hint: Hint, found: FoundOperation): Promise<StackSetReport> {
+export async function explainStackSetOperation(
+  api: Api,
+  hint: Omit<Hint, 'source'>,
+  found: FoundOperation,
+): Promise<StackSetReport> {
   const { cloudFormation, signal: abortSignal } = api;
   const details: Details = { results: [], missing: [] };
   const without = (what: string, error: unknown): void => {
@@ -90,12 +101,12 @@ export function stackSetReportFromHint(hint: Hint, problem: string): StackSetRep
   return stackSetReport(hint, { StatusReason: hint.reason }, { results: [], missing });
 }
 
-function stackSetReport(hint: Hint, operation: StackSetOperation, details: Details): StackSetReport {
+function stackSetReport(hint: Omit<Hint, 'source'>, operation: StackSetOperation, details: Details): StackSetReport {
   const { stackId, operationId = '' } = hint;
   const { account, region, name } = parseStackId(stackId);
   const { CreationTimestamp: start, EndTimestamp: end = new Date(hint.time), StatusReason: reason } = operation;
   const status = operation.Status ?? hint.status;
-  const outcome = OUTCOMES.get(status) ?? 'unknown';
+  const outcome = isStackSetRunning(status) ? 'running' : (OUTCOMES.get(status) ?? 'unknown');
   const byStatus = Map.groupBy(details.results, ({ Status }) => String(Status));
   // Cancelled instances are the echo of failed ones, so they come last and are the first to be cut.
   const failedInstances = ['FAILED', 'CANCELLED'].flatMap((wanted) => byStatus.get(wanted) ?? []).map(failedInstance);
