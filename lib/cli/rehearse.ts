@@ -25,6 +25,7 @@ interface Flags extends AccountFlags {
   parameter?: Record<string, string>;
   parameters?: string;
   update?: Update[];
+  before?: string[];
   attribute?: Record<string, string>;
   script?: string;
   stack?: string;
@@ -41,6 +42,11 @@ export function configure(command: Command): void {
       '-u, --update <change>',
       'an update: a template, KEY=VALUE pairs, or both, with commas; repeatable',
       updateOption,
+    )
+    .option(
+      '--before <template>',
+      'deploy this first, for the exports, parameters or secrets that the account would hold; repeatable',
+      (template: string, earlier: string[] = []) => [...earlier, template],
     )
     .option('--faults', 'also play duplicate delivery, a cancelled Create, a rolled-back update and a crash')
     .option('--attribute <Resource.Name=VALUE>', "set a stand-in's attribute, or its Ref; repeatable", keyValue)
@@ -61,6 +67,7 @@ async function settingOf(template: string, flags: Flags): Promise<Setting> {
   return {
     options: accountOptions({ region: synthesised?.region, account: synthesised?.account, ...flags }),
     template,
+    before: flags.before ?? [],
     stackName: flags.stack,
     parameters: { ...fromFile, ...flags.parameter },
     scripts: await readScripts(flags.script, flags.attribute ?? {}),

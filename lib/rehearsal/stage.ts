@@ -6,6 +6,7 @@ import { didYouMean } from '../input/suggest.ts';
 import type { Part } from '../platform/parts.ts';
 import type { Template } from '../template/index.ts';
 import type { Rehearsal, RehearsedStack, RehearseOptions } from './api.ts';
+import { isAssembly } from './cdk-assembly.ts';
 import type { ResourceScript } from './cloudformation/types.ts';
 import { partsUsedBy } from './installer.ts';
 import { startRehearsal } from './rehearsal.ts';
@@ -16,6 +17,8 @@ export interface Setting {
   options: RehearseOptions;
   /** The path of a template or of a `cdk.out`. */
   template: string;
+  /** Templates of what the account holds already: exports, parameters, secrets. They are deployed with their defaults. */
+  before: string[];
   stackName?: string;
   parameters: Record<string, string>;
   scripts: [target: string, script: ResourceScript][];
@@ -54,6 +57,7 @@ export async function onStage<T>(setting: Setting, play: (stage: Stage) => Promi
     const stacks = await load(setting.template);
     refuseUndeclared(setting.parameters, stacks);
     for (const [target, script] of setting.scripts) rehearsal.script(target, script);
+    await deployBefore(rehearsal, setting.before);
 
     const start: Stage['start'] = ({ name, template }, parameters = setting.parameters) => {
       const declared = Object.entries(parameters).filter(([key]) => Object.hasOwn(template.Parameters ?? {}, key));
@@ -62,6 +66,14 @@ export async function onStage<T>(setting: Setting, play: (stage: Stage) => Promi
     return await play({ rehearsal, world, parts, stacks, load, start });
   } finally {
     await rehearsal.close();
+  }
+}
+
+async function deployBefore(rehearsal: Rehearsal, templates: string[]): Promise<void> {
+  for (const [index, template] of templates.entries()) {
+    const name = isAssembly(template) ? undefined : `before-${index + 1}`;
+    const { status, failures } = await rehearsal.deploy({ name, template });
+    if (status !== 'CREATE_COMPLETE') throw new Error([`${template} ended as ${status}`, ...failures].join('\n'));
   }
 }
 

@@ -64,6 +64,18 @@ test('an update that changes nothing is no failure', async () => {
   expect(code).toBe(0);
 });
 
+test('--before supplies what the account would hold', async () => {
+  const files = {
+    'app.yaml': 'Resources: { Queue: { Type: AWS::SQS::Queue } }\nOutputs: { Vpc: { Value: !ImportValue vpc } }',
+    'net.yaml':
+      'Resources: { Vpc: { Type: AWS::EC2::VPC } }\nOutputs: { Id: { Value: !Ref Vpc, Export: { Name: vpc } } }',
+  };
+  expect((await rehearseIn(files, 'app.yaml')).stdout).toContain('No export named vpc');
+  const { stdout, code } = await rehearseIn(files, 'app.yaml --before net.yaml --attribute Vpc.Ref=vpc-1');
+  expect(stdout).toMatch(/Output Vpc +vpc-1/);
+  expect(code).toBe(0);
+});
+
 test('a failure ends the updates, is explained as text, and still deletes the stack', async () => {
   const { stdout, stderr, code } = await rehearseIn({}, 'app.yaml --update Names=nobody --update Names=cy');
   expect(stdout).toMatch(
