@@ -128,7 +128,6 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
     async close() {
       clock.stop();
       await Promise.all([lambda.executor.close(), server.close()]);
-      lambda.code.close();
     },
   };
 }

@@ -9,6 +9,7 @@ import { enqueueEvent } from './lambda/async-events.ts';
 import { createCodeStore } from './lambda/code.ts';
 import { createExecutor } from './lambda/executor.ts';
 import { type Functions, findFunction, needOn } from './lambda/functions.ts';
+import { createJanitor } from './lambda/janitor.ts';
 import type { Lambda } from './lambda/lambda.ts';
 import { s3Api } from './s3/api.ts';
 import type { Buckets } from './s3/buckets.ts';
@@ -88,7 +89,8 @@ function receiversOf({
 
 export function createServices(world: World, identities: Identities): Services {
   const functions: Functions = new Map();
-  const code = createCodeStore();
+  const janitor = createJanitor();
+  const code = createCodeStore(janitor);
   const services: Services = {
     world,
     identities,
@@ -98,7 +100,7 @@ export function createServices(world: World, identities: Identities): Services {
     parameters: new Map(),
     secrets: new Map(),
     rules: new Map(),
-    lambda: { world, functions, code, executor: createExecutor(world, functions, code), urls: new Map() },
+    lambda: { world, functions, code, executor: createExecutor(world, functions, code, janitor), urls: new Map() },
   };
   for (const [name, find] of Object.entries(receiversOf(services))) world.receivers.set(name, find);
   return services;

@@ -5,7 +5,7 @@ import { dirname, join, sep } from 'node:path';
 import { unzipSync } from 'fflate';
 import { ServiceError } from '../core/errors.ts';
 import { CFN_RESPONSE } from './cfn-response.ts';
-import { createScratch, type Scratch } from './scratch.ts';
+import type { Janitor } from './janitor.ts';
 import { provideSdk } from './sdk.ts';
 
 /** The bucket that `Code` names for a folder on this machine. */
@@ -24,7 +24,6 @@ export interface CodeStore {
   addZip(zip: Uint8Array): string;
   addInline(source: string): string;
   folderOf(key: string): string;
-  close(): void;
 }
 
 /** For code that computes the name of a client, which `provideSdk` cannot see. */
@@ -52,16 +51,16 @@ function unzip(zip: Uint8Array): Files {
   }
 }
 
-export function createCodeStore(): CodeStore {
-  let root: Scratch | undefined;
+export function createCodeStore(janitor: Janitor): CodeStore {
+  let root: string | undefined;
 
   function folderOf(key: string): string {
     if (!root) {
-      root = createScratch();
-      writeFileSync(join(root.path, 'package.json'), '{}');
-      linkSdk(root.path);
+      root = janitor.folder();
+      writeFileSync(join(root, 'package.json'), '{}');
+      linkSdk(root);
     }
-    return join(root.path, key, 'task');
+    return join(root, key, 'task');
   }
 
   function add(files: Files): string {
@@ -98,6 +97,5 @@ export function createCodeStore(): CodeStore {
         ['node_modules/cfn-response.js', CFN_RESPONSE],
       ]),
     folderOf,
-    close: () => root?.remove(),
   };
 }

@@ -5,6 +5,7 @@ import { ServiceError } from '../core/errors.ts';
 import type { World } from '../core/world.ts';
 import type { CodeStore } from './code.ts';
 import { type Functions, type LambdaFunction, unreservedConcurrency } from './functions.ts';
+import type { Janitor } from './janitor.ts';
 import { type Ending, failure, KILLED, type Sandbox, startSandbox } from './sandbox.ts';
 
 const MAX_WARM_PROCESSES = 16;
@@ -30,7 +31,7 @@ export function requireFit(event: unknown, limit: number, type: string): void {
   throw new ServiceError(413, 'RequestEntityTooLargeException', message);
 }
 
-export function createExecutor(world: World, functions: Functions, code: CodeStore): Executor {
+export function createExecutor(world: World, functions: Functions, code: CodeStore, janitor: Janitor): Executor {
   const sandboxes = new Set<Sandbox>();
   /** Longest idle first. */
   let warm: Sandbox[] = [];
@@ -57,7 +58,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
     const index = warm.findLastIndex(({ alive, configuration }) => alive && configuration === fn.configuration);
     const [idle] = index < 0 ? [] : warm.splice(index, 1);
     if (idle) return idle;
-    const sandbox = startSandbox(world, fn, code.folderOf(fn.configuration.code));
+    const sandbox = startSandbox(world, janitor, fn, code.folderOf(fn.configuration.code));
     sandboxes.add(sandbox);
     sandbox.closed.then(() => sandboxes.delete(sandbox));
     return sandbox;
@@ -128,6 +129,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
       closed = true;
       for (const sandbox of sandboxes) sandbox.kill();
       await Promise.all([...sandboxes].map((sandbox) => sandbox.closed));
+      janitor.close();
     },
   };
 }

@@ -9,7 +9,9 @@ import { type Cause, NO_CAUSE } from '../core/causes.ts';
 import { randomText, tryJson } from '../core/values.ts';
 import type { Sender, World } from '../core/world.ts';
 import { type Configuration, type LambdaFunction, roleOf } from './functions.ts';
-import { CHANNEL, type FunctionError, OUT_OF_MEMORY, type Report, type Task } from './runtime/messages.ts';
+import { HAS_PROCESS_GROUPS, type Janitor } from './janitor.ts';
+import { memoryLimit, watchMemory } from './memory.ts';
+import { CHANNEL, type FunctionError, type Report, type Task } from './runtime/messages.ts';
 
 const HERE = fileURLToPath(import.meta.url);
 const RUNTIME = join(dirname(HERE), 'runtime', `main${extname(HERE)}`);
@@ -79,7 +81,7 @@ function flagsFor({ memory }: Configuration): string[] {
   ];
 }
 
-export function startSandbox(world: World, fn: LambdaFunction, folder: string): Sandbox {
+export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction, folder: string): Sandbox {
   const { configuration } = fn;
   const accessKey = `ASIA${randomText(16)}`;
   const child = spawn(process.execPath, [...flagsFor(configuration), RUNTIME], {
@@ -87,8 +89,9 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
     env: environmentOf(world, fn, folder, accessKey),
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     // In a process group of its own, so that what it starts is ended with it.
-    detached: process.platform !== 'win32',
+    detached: HAS_PROCESS_GROUPS,
   });
+  const killGroup = janitor.adopt(child);
   const channel = child.stdio[CHANNEL] as Duplex;
   const closed = Promise.withResolvers<void>();
   const sender: Sender = {
@@ -98,22 +101,20 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
     event: null,
     kill: () => stop(KILLED),
   };
+  const outOfMemory = failure(
+    'out of memory',
+    'Runtime.OutOfMemory',
+    `Runtime used more than its ${configuration.memory} MB`,
+  );
   let alive = true;
-  let outOfMemory = false;
+  let heapIsFull = false;
+  let maxBytes = Number.POSITIVE_INFINITY;
   let finish: (ending: Ending) => void = () => {};
   let cancelTimeout = (): void => {};
   let cancelSleep = (): void => {};
 
-  function killGroup(): void {
-    try {
-      if (child.pid) process.kill(process.platform === 'win32' ? child.pid : -child.pid, 'SIGKILL');
-    } catch {
-      // It has gone already.
-    }
-  }
-
   function stop(ending: Ending): void {
-    if (alive && child.exitCode === null && child.signalCode === null) killGroup();
+    killGroup();
     alive = false;
     finish(ending);
   }
@@ -138,7 +139,9 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
     if (report?.kind === 'unsupported')
       world.journal.notice({ kind: report.kind, message: `${fn.name}: ${report.text}` });
     if (!report || !alive) return;
-    if (report.kind === 'started') limitTo(configuration.timeout * 1000, 'Task');
+    if (report.kind === 'booted') maxBytes = memoryLimit(configuration.memory, report.bytes);
+    else if (report.kind === 'returned' && report.bytes > maxBytes) stop(outOfMemory);
+    else if (report.kind === 'started') limitTo(configuration.timeout * 1000, 'Task');
     else if (report.kind === 'asleep') cancelSleep = world.clock.sleep(report.until, () => tell({}));
     else if (report.kind === 'returned') finish({ outcome: 'returned', payload: report.payload ?? null });
     else if (report.kind === 'threw') finish({ outcome: 'threw', error: report.error });
@@ -146,8 +149,7 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
   }
 
   function exitEnding(status: number | string | null): Ending {
-    if (outOfMemory)
-      return failure('out of memory', 'Runtime.OutOfMemory', `Runtime used more than its ${configuration.memory} MB`);
+    if (heapIsFull) return outOfMemory;
     if (status === 0) return failure('crashed', 'Runtime.NodeJsExit', 'Node.js exited before the handler had finished');
     return failure('crashed', 'Runtime.ExitError', `Runtime exited with error: exit status ${status}`);
   }
@@ -159,7 +161,7 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
     .on('error', () => {});
   child.stdout?.setEncoding('utf8').on('data', log);
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-    outOfMemory ||= text.includes(OUT_OF_MEMORY);
+    heapIsFull ||= text.includes('out of memory');
     log(text);
   });
   child.on('error', (error) => stop(failure('crashed', 'Runtime.InvalidEntrypoint', error.message)));
@@ -179,7 +181,9 @@ export function startSandbox(world: World, fn: LambdaFunction, folder: string): 
 
     run(event, requestId, cause) {
       const { promise, resolve } = Promise.withResolvers<Ending>();
+      const stopWatching = watchMemory(child.pid ?? 0, (bytes) => bytes > maxBytes && stop(outOfMemory));
       finish = (ending) => {
+        stopWatching();
         cancelTimeout();
         cancelSleep();
         resolve(ending);

@@ -90,6 +90,11 @@ describe("a function's process", () => {
     expect(await aws.rehearsal.invoke('Large', {})).toBe(150);
   });
 
+  it('is ended for its memory in the middle of an endless loop', async () => {
+    const source = 'async () => { globalThis.kept = Buffer.alloc(150 * 2 ** 20, 1); for (;;); }';
+    await expect(run(source)).rejects.toThrow('Runtime.OutOfMemory');
+  });
+
   it('runs an ES module from a zip in S3', async () => {
     const code = await zipped({ 'src/app.mjs': 'const n = await Promise.resolve(5); export const go = async () => n' });
     expect(await run('', { ...code, Handler: 'src/app.go' })).toBe(5);

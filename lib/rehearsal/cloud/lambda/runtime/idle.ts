@@ -18,7 +18,6 @@ export function watchIdle(): Idle {
   const idle: Idle = { wentOutside: false };
   let threads = 0;
   process.on('worker', (worker) => {
-    if (worker.threadId === 1) return; // The watchdog.
     threads++;
     worker.once('exit', () => threads--);
   });

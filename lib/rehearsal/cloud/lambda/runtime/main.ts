@@ -7,7 +7,6 @@ import { watchIdle } from './idle.ts';
 import { type FunctionError, type Task, UNSUPPORTED_EVENT } from './messages.ts';
 import { captureOutput, labelRequests, redirectHttps, setSkipped, shiftTime } from './surroundings.ts';
 import { catchUp, replaceTimers } from './timers.ts';
-import { startWatchdog } from './watchdog.ts';
 
 function describe(thrown: unknown): FunctionError {
   if (!(thrown instanceof Error)) return { errorType: typeof thrown, errorMessage: String(thrown) };
@@ -35,15 +34,14 @@ async function serve({ env }: NodeJS.Process): Promise<never> {
   labelRequests(gateway, env.AWS_ACCESS_KEY_ID ?? '', () => Object.assign(idle, { wentOutside: true }));
   redirectHttps(gateway);
   syncBuiltinESMExports();
-  const checkMemory = startWatchdog(Number(env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE));
+  report({ kind: 'booted', bytes: process.memoryUsage.rss() });
 
   const handler = await loadHandler(env._HANDLER ?? '');
   for (;;) {
     report({ kind: 'started' });
     try {
       const payload = await callHandler(handler, task, idle);
-      checkMemory();
-      report({ kind: 'returned', payload });
+      report({ kind: 'returned', payload, bytes: process.memoryUsage.rss() });
     } catch (error) {
       report({ kind: 'threw', error: describe(error) });
     }

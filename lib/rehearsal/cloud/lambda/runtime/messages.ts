@@ -6,9 +6,6 @@ export const CHANNEL = 3;
 /** Tells the gateway which function sent a request that is not signed, such as a custom resource's answer. */
 export const SANDBOX_HEADER = 'x-rehearsal-sandbox';
 
-/** Written to stderr by a process that ends for lack of memory. V8 says the same when its heap is full. */
-export const OUT_OF_MEMORY = 'out of memory';
-
 /** What a stand-in for a package of the SDK emits on `process`, with its refusal. */
 export const UNSUPPORTED_EVENT = 'rehearsal:unsupported';
 
@@ -32,9 +29,11 @@ export interface FunctionError {
 
 export type Report =
   | { kind: 'log' | 'unsupported'; text: string }
+  /** Node has started, and holds `bytes` of memory. */
+  | { kind: 'booted'; bytes: number }
   /** The code is loaded, and the timeout runs from now. */
   | { kind: 'started' }
   /** It waits for a timer and nothing else, and is frozen until it is sent a `Wake`. */
   | { kind: 'asleep'; until: number }
-  | { kind: 'returned'; payload: unknown }
+  | { kind: 'returned'; payload: unknown; bytes: number }
   | { kind: 'threw' | 'crashed'; error: FunctionError };
