@@ -7,6 +7,8 @@ import { pathToFileURL } from 'node:url';
 import type { MacroRequest, MacroResponse } from '../lib/macro/handler.ts';
 import { packagePath } from '../lib/platform/package-root.ts';
 import { expand, readTemplateFile, type Template } from '../lib/template/index.ts';
+import { BLOW_UPS } from '../test/template/support/blow-ups.ts';
+import { refusal, resultOf } from '../test/template/support/evaluate.ts';
 import { generateTemplate } from './generate-template.ts';
 import { medians, type Row, timeMs } from './measure.ts';
 import { peer } from './peers.ts';
@@ -19,7 +21,7 @@ const ms = (value: number): string => `${value.toFixed(1)} ms`;
 export async function measure(): Promise<Row[]> {
   const file = process.env.BENCH_TEMPLATE;
   const template = file ? JSON.stringify(await readTemplateFile(file)) : generateTemplate(500);
-  return [...(await warm(template)), await scaling(), await coldStart()];
+  return [...(await warm(template)), await scaling(), await coldStart(), await refusals()];
 }
 
 function defaultsOf({ Parameters = {} }: Template): MacroRequest['templateParameterValues'] {
@@ -116,4 +118,18 @@ async function coldStart(): Promise<Row> {
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+async function refusals(): Promise<Row> {
+  const refusing = Object.entries(BLOW_UPS).map(
+    ([name, [expression]]) => [name, () => timeMs(() => refusal(resultOf(expression)))] as const,
+  );
+  const times = Object.entries(await medians(3, Object.fromEntries(refusing)));
+  const [name, slowest] = times.reduce((worst, time) => (time[1] > worst[1] ? time : worst));
+  return {
+    what: `slowest refusal of ${times.length} templates that would blow up`,
+    measured: `${ms(slowest)} (${name})`,
+    target: 'at most 1 s',
+    met: slowest <= 1000,
+  };
 }
