@@ -1,25 +1,29 @@
-import { S3Client } from '@aws-sdk/client-s3';
-import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { afterAll, expect, test } from 'vitest';
-import { createLog } from '../../lib/aws/log.ts';
-import { s3StateStore } from '../../lib/aws/s3-state-store.ts';
+import { expect, onTestFinished, test } from 'vitest';
 import { rehearse } from '../../lib/rehearsal/index.ts';
-import { answerRequest } from '../../lib/signal/endpoint.ts';
-import { createKeyring } from '../../lib/signal/keyring.ts';
 import {
+  cfnSignal,
   conditionResource,
   handleResource,
-  put,
   senderIds,
   signalAll,
   urlOf,
   waitTemplate,
 } from '../support/signals.ts';
 
-const rehearsal = await rehearse({ install: { parts: ['signals'] }, concurrency: 10 });
-afterAll(() => rehearsal.close());
+const USUAL_QUOTA = 1000;
+const NEW_ACCOUNT_QUOTA = 10;
 
-test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S3 faults and kills', async () => {
+async function account(concurrency: number) {
+  const rehearsal = await rehearse({ install: { parts: ['signals'] }, concurrency });
+  onTestFinished(() => rehearsal.close());
+  return rehearsal;
+}
+
+test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S3 faults and kills', async ({
+  skip,
+}) => {
+  skip(process.availableMemory() < 6e9, 'each of the 100 executions is a process, which needs 6 GB of free memory');
+  const rehearsal = await account(USUAL_QUOTA);
   const stack = await rehearsal.deploy({ template: waitTemplate({ Count: 1000, Timeout: 'PT30M' }), wait: false });
   const url = await urlOf(stack);
   await stack.reached('Ready', 'CREATE_IN_PROGRESS');
@@ -33,19 +37,32 @@ test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S
     rehearsal.inject({ kind: 'kill', function: writes.function, after: writes.action, rate: 0.01, times: 3 }),
     rehearsal.inject({ kind: 'kill', function: 'stackhand-waits', after: 's3:ListBucket', times: 1 }),
   ];
+  let mostAtOnce = 0;
+  const watch = setInterval(() => {
+    const running = rehearsal.invocations.filter(
+      (each) => each.function === writes.function && each.outcome === 'running',
+    );
+    mostAtOnce = Math.max(mostAtOnce, running.length);
+  }, 50);
+  onTestFinished(() => clearInterval(watch));
   const [last, ...others] = senderIds(1000);
 
-  await signalAll(
-    url,
-    others.flatMap((id, index) => (index % 5 === 0 ? [id, id] : id)),
-    100,
-  );
+  // Some retransmissions overlap their original, and some come long after it.
+  const sends = [...others.flatMap((id, index) => (index % 10 === 0 ? [id, id] : id)), ...others.slice(0, 50)];
+  const statuses = await signalAll(url, sends, 100);
+  // It reaches 100, unless the machine is so fast that the first process has answered before the last is started.
+  expect(mostAtOnce).toBeGreaterThan(NEW_ACCOUNT_QUOTA);
+  expect(statuses).toContain(502);
+  expect(faults.map(({ strikes }) => strikes)).not.toContain(0);
+  for (const fault of faults) fault.remove();
+
   // Long enough for the poll that was killed to come back. A sender counted twice would let the wait pass now.
   await rehearsal.advance(60);
   expect(stack.resource('Ready').status).toBe('CREATE_IN_PROGRESS');
-  await signalAll(url, [last], 1);
+  // More faults in a row than the SDK absorbs.
+  rehearsal.inject({ kind: 'error', ...writes, times: 5 });
+  expect(await cfnSignal(url, last)).toEqual([500, 200]);
   await stack.finished();
-  for (const fault of faults) fault.remove();
 
   expect([stack.status, stack.resource('Ready').attributes]).toEqual([
     'CREATE_COMPLETE',
@@ -53,42 +70,23 @@ test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S
   ]);
   const { succeeded } = await (await fetch(url)).json();
   expect(succeeded.toSorted()).toEqual(senderIds(1000).toSorted());
-  expect(faults.map(({ strikes }) => strikes)).not.toContain(0);
-});
+}, 600_000);
 
-// Above, the quota lets ten executions overlap. A hundred would be a hundred processes, so here they share this one.
-test('100 executions that write at the same moment lose no signal', async () => {
-  const stack = await rehearsal.deploy({ template: waitTemplate({ Count: 300, Timeout: 'PT30M' }), wait: false });
+test('past the quota cfn-signal gives up on a 429, and the timeout names those senders', async () => {
+  const rehearsal = await account(NEW_ACCOUNT_QUOTA);
+  const ids = senderIds(30);
+  const stack = await rehearsal.deploy({ template: waitTemplate({ Expect: ids, Timeout: 120 }), wait: false });
   const url = await urlOf(stack);
-  const rawPath = url.slice(url.indexOf('/handle-'));
-  const key = new GetSecretValueCommand({ SecretId: 'stackhand/signal-key' });
-  const { SecretString } = await new SecretsManagerClient(rehearsal.clientConfig).send(key);
-  const requestHandler = { httpAgent: { maxSockets: 100 } };
-  const s3 = new S3Client({ ...rehearsal.clientConfig, forcePathStyle: true, requestHandler });
-  const services = {
-    store: s3StateStore(await rehearsal.exported('stackhand-state-bucket'), s3),
-    keyring: async () => createKeyring(SecretString),
-    now: rehearsal.now,
-    log: createLog({ write() {} }),
-  };
-  const firstCall = rehearsal.calls.length;
 
-  const pending = senderIds(300).values();
-  async function sender() {
-    for (const UniqueId of pending) {
-      const body = JSON.stringify({ Status: 'SUCCESS', UniqueId });
-      const answer = await answerRequest(services, { rawPath, requestContext: { http: { method: 'PUT' } }, body });
-      expect(answer).toMatchObject({ statusCode: 200 });
-    }
-  }
-  await Promise.all(Array.from({ length: 100 }, sender));
+  const statuses = await Promise.all(ids.map((id) => cfnSignal(url, id)));
 
-  expect((await stack.finished()).resource('Ready').attributes.Count).toBe('300');
-  const lostRaces = rehearsal.calls.slice(firstCall).filter(({ status }) => status === 412);
-  expect(lostRaces).not.toHaveLength(0);
+  const throttled = ids.filter((_, index) => statuses[index].at(-1) === 429);
+  expect(throttled).not.toHaveLength(0);
+  expect((await stack.finished()).failures).toEqual([expect.stringContaining(`Silent: ${throttled.join(', ')}.`)]);
 });
 
 test('20 waits at once starve neither signals nor other stacks under a concurrency of 10', async () => {
+  const rehearsal = await account(NEW_ACCOUNT_QUOTA);
   const numbers = Array.from({ length: 20 }, (_, index) => index);
   const pairs = numbers.flatMap((n) => [
     [`Handle${n}`, handleResource()],
@@ -101,9 +99,9 @@ test('20 waits at once starve neither signals nor other stacks under a concurren
 
   const other = await rehearsal.deploy({ template: waitTemplate({ Count: 0 }) });
   expect([other.status, stack.status]).toEqual(['CREATE_COMPLETE', 'CREATE_IN_PROGRESS']);
-  // As with cfn-signal, a 429 is not tried again.
-  for (let next = 0; next < 20; next += 5) {
-    expect(await Promise.all(urls.slice(next, next + 5).map((url) => put(url, 'a')))).toEqual(Array(5).fill(200));
+  // Eight is all that the quota has left beside the polls.
+  for (let next = 0; next < 20; next += 8) {
+    await Promise.all(urls.slice(next, next + 8).map((url) => signalAll(url, ['a'], 1)));
   }
   expect((await stack.finished()).status).toBe('CREATE_COMPLETE');
   expect(rehearsal.invocations.map((invocation) => invocation.function)).not.toContain('stackhand-rescue');

@@ -31,22 +31,38 @@ export async function put(url: string, UniqueId: string, fields: object = {}): P
   return (await sendHttp(url, { method: 'PUT', headers: { 'content-type': '' }, body, timeoutMs: 60_000 })).status;
 }
 
-/** Signals as each of `ids`, `atOnce` at a time, trying again after a 429 or a 5xx. Resolves to every status seen. */
-export async function signalAll(url: string, ids: string[], atOnce: number): Promise<number[]> {
+/** cfn-signal's longest pause before its second to fifth attempt. */
+const PAUSES_MS = [1000, 3000, 7000, 15_000];
+
+/**
+ * Signals as cfn-signal does: five attempts on a broken connection, a 404, a 408 or a 5xx, and one on any other status,
+ * 409 and 429 included. Resolves to the status of each attempt, with 0 for no reply. A 503, which cfn-signal would try
+ * for ever, is one that the endpoint must never give.
+ */
+export async function cfnSignal(url: string, id: string): Promise<number[]> {
   const statuses: number[] = [];
+  for (;;) {
+    const status = await put(url, id).catch(() => 0);
+    const longestPause = PAUSES_MS[statuses.push(status) - 1];
+    const passing = [0, 404, 408].includes(status) || (status >= 500 && status !== 503);
+    if (!passing || !longestPause) return statuses;
+    await sleep(Math.random() * longestPause);
+  }
+}
+
+/** Runs `cfnSignal` as each of `ids`, `atOnce` at a time. Throws if one gives up. Resolves to every status seen. */
+export async function signalAll(url: string, ids: string[], atOnce: number): Promise<number[]> {
+  const seen: number[] = [];
   const pending = ids.values();
   async function sender(): Promise<void> {
     for (const id of pending) {
-      for (let faults = 0; ; await sleep(Math.random() * 1000)) {
-        const status = await put(url, id);
-        statuses.push(status);
-        if (status === 200) break;
-        if (status !== 429 && (status < 500 || ++faults === 5)) throw new Error(`${id} was answered ${status}`);
-      }
+      const statuses = await cfnSignal(url, id);
+      if (statuses.at(-1) !== 200) throw new Error(`${id} gave up after ${statuses.join(', ')}`);
+      seen.push(...statuses);
     }
   }
   await Promise.all(Array.from({ length: atOnce }, sender));
-  return statuses;
+  return seen;
 }
 
 export const senderIds = (count: number): string[] => Array.from({ length: count }, (_, index) => `node-${index}`);

@@ -8,7 +8,8 @@ import { type Functions, type LambdaFunction, unreservedConcurrency } from './fu
 import type { Janitor } from './janitor.ts';
 import { type Ending, failure, KILLED, type Sandbox, startSandbox } from './sandbox.ts';
 
-const MAX_WARM_PROCESSES = 16;
+/** More are kept once more have run at one time, or a burst would start most of its processes again and again. */
+const WARM_PROCESSES = 16;
 const MAX_CHAIN = 16;
 const MAX_SYNC_PAYLOAD_BYTES = 6_291_456;
 
@@ -37,6 +38,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
   let warm: Sandbox[] = [];
   const running: LambdaFunction[] = [];
   const waiting = new Set<() => void>();
+  let warmLimit = WARM_PROCESSES;
   let closed = false;
 
   function hasRoom(fn: LambdaFunction): boolean {
@@ -46,9 +48,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
 
   function refresh(): void {
     const current = new Set([...functions.values()].map(({ configuration }) => configuration));
-    const kept = warm
-      .filter(({ alive, configuration }) => alive && current.has(configuration))
-      .slice(-MAX_WARM_PROCESSES);
+    const kept = warm.filter(({ alive, configuration }) => alive && current.has(configuration)).slice(-warmLimit);
     for (const sandbox of warm) if (!kept.includes(sandbox)) sandbox.kill();
     warm = kept;
     for (const retry of [...waiting]) if (waiting.delete(retry) && !closed) retry();
@@ -88,7 +88,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
   async function record(fn: LambdaFunction, invocation: Invocation, cause: Cause): Promise<Ending> {
     const release = hold(cause);
     world.journal.invocations.push(invocation);
-    running.push(fn);
+    warmLimit = Math.max(warmLimit, running.push(fn));
     try {
       const ending = await attempt(fn, invocation, passThrough(cause, invocation));
       invocation.outcome = ending.outcome;
