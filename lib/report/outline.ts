@@ -1,3 +1,4 @@
+import { bareReason } from './reason.ts';
 import {
   type Cause,
   CHANGE_ACTIONS,
@@ -90,7 +91,8 @@ function verdict({ operation, outcome, status, severity }: DeploymentReport | St
 }
 
 function describeCause(cause: Cause): string {
-  const { path, resourceType, hook, reason } = cause;
+  const { path, resourceType, hook } = cause;
+  const reason = bareReason(cause.reason);
   const subject = [path && resourceName({ path, resourceType }), hook && `hook ${hook}`].filter(Boolean).join(', ');
   return subject ? `${subject}: ${reason}` : reason;
 }

@@ -45,6 +45,24 @@ test('a report that is cut to fit keeps its cause and its schema, and counts wha
   expect(reportText(report)).toContain(`${report.omitted} more entries did not fit`);
 });
 
+test.each([
+  [
+    'Received response status [FAILED] from custom resource. Message returned: No\nroom (RequestId: 4f1c-9a)',
+    'No\n    room',
+  ],
+  ['Received response status [FAILED] from custom resource. Message returned: Cut sho', 'Cut sho'],
+  [
+    'Resource handler returned message: "It is "taken"" (RequestToken: 4f1c-9a, HandlerErrorCode: AlreadyExists)',
+    'It is "taken" (AlreadyExists)',
+  ],
+  ['Received response status [FAILED] from custom resource. Message returned:  (RequestId: 4f1c-9a)', undefined],
+  ['Denied (RequestId: 4f1c-9a)', undefined],
+])("people are spared CloudFormation's wrapping in %j, and the JSON keeps it", async (reason, bare = reason) => {
+  const report = failureReport({ cause: causeWith(reason) });
+  expect(reportText(report)).toContain(`Worker (AWS::Lambda::Function): ${bare}\n`);
+  expect(parseReport((await published(publishReport, report)).Message).cause.reason).toBe(reason);
+});
+
 test('in plain text, a reason cannot pass for a heading', () => {
   expect(reportText(failureReport({ cause: causeWith('x\n\nWarnings\n  none') }))).not.toMatch(/^Warnings/m);
 });

@@ -1,6 +1,7 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
 import { parseStackId } from '../../platform/stack-id.ts';
 import { consoleLink, reportId } from '../../report/identity.ts';
+import { bareReason } from '../../report/reason.ts';
 import { type Cause, type DeploymentReport, REPORT_VERSION, type Severity } from '../../report/types.ts';
 import type { Hint } from '../messages/hint.ts';
 import { maskerFor } from '../secrets.ts';
@@ -144,7 +145,7 @@ function severityOf(outcome: DeploymentReport['outcome'], warnings: string[]): S
 function leftBehind(cleanup: Step[], closing: StackEvent | undefined): string[] {
   const warnings = failuresIn(cleanup).map(
     ({ path, resourceType, physicalId, reason }) =>
-      `${path} (${resourceType}) could not be deleted in the clean-up, and ${physicalId ?? 'it'} is left behind: ${reason}`,
+      `${path} (${resourceType}) could not be deleted in the clean-up, and ${physicalId ?? 'it'} is left behind: ${bareReason(reason)}`,
   );
   const said = closing?.ResourceStatusReason ?? '';
   return warnings.length === 0 && /could not be deleted/.test(said) ? [said] : warnings;
