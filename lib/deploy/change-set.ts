@@ -75,15 +75,19 @@ export async function createChangeSet(
   throw new Error(`CloudFormation could not plan ${changeSet.StackName}: ${reason}${hint ? `\n${hint}` : ''}`);
 }
 
+const NESTING_HINT =
+  "CloudFormation cannot plan some nested stacks that take imports or another's outputs. Then add --no-nested.";
+
 /** Of a nested change set, its parent says only that it failed. */
 async function reasonsFor(session: Session, changeSet: ChangeSet): Promise<string[]> {
   const { StatusReason = 'no reason was given', ParentChangeSetId } = changeSet;
   const ChangeSetName = StatusReason.match(/^Nested change set (arn:\S+)/)?.[1];
   const child = ChangeSetName && (await describeChangeSet(session, { ChangeSetName }).catch(() => undefined));
-  if (!child) return [StatusReason, ...(await validationFailures(session, changeSet))];
+  const mayBeNesting = child || /TemplateURL must be a supported URL|\{\{IntrinsicFunction:/.test(StatusReason);
+  const hints = mayBeNesting && !ParentChangeSetId ? [NESTING_HINT] : [];
+  if (!child) return [StatusReason, ...(await validationFailures(session, changeSet)), ...hints];
   const [reason, ...details] = await reasonsFor(session, child);
-  const hint = "CloudFormation cannot plan some nested stacks that take another's outputs. Then add --no-nested.";
-  return [`in ${child.StackName}: ${reason}`, ...details, ...(ParentChangeSetId ? [] : [hint])];
+  return [`in ${child.StackName}: ${reason}`, ...details, ...hints];
 }
 
 /** Deletes a change set, and the empty stack that it made, unless another plan is waiting there. */

@@ -1,9 +1,10 @@
-import middy, { type MiddyfiedHandler } from '@middy/core';
+import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { createLog, messageOf } from '../aws/log.ts';
 import { isObject } from '../input/json.ts';
 import type { ReadEnvelope } from '../ledger/index.ts';
 import { defineResource } from './define.ts';
+import type { ProviderHandler } from './handler-type.ts';
 import { allFinished, eachPayload, messagesIn } from './protocol/messages.ts';
 import { answerRead } from './read.ts';
 import { shielded } from './runtime/guard.ts';
@@ -12,9 +13,7 @@ import { type Services, servicesFromEnvironment } from './runtime/services.ts';
 import { type Core, type Provider, serve } from './serve.ts';
 import type { ResourceDefinition, ResourceRequest, ResourceResponse } from './types.ts';
 
-/** A Lambda handler for any event that carries requests. Its middleware sees one request at a time. */
-export type ProviderHandler = ((event: unknown, context: Context) => Promise<unknown>) &
-  MiddyfiedHandler<ResourceRequest, ResourceResponse>;
+export type { ProviderHandler };
 
 // biome-ignore lint/suspicious/noExplicitAny: each definition has properties and a state of its own
 type AnyDefinition = ResourceDefinition<any, any>;

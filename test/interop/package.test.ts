@@ -58,7 +58,7 @@ const greeting = defineResource({
   },
 });
 
-export const handler = createProvider([greeting]);
+export const handler = createProvider([greeting]).use({ before: ({ event }) => void event.StackId.length });
 `;
 
 const TEMPLATE = `
