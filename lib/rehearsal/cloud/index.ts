@@ -61,7 +61,7 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
 
   function invocable({ target, caller }: InvokeRequest): LambdaFunction {
     const fn = requireFunction(lambda.functions, target);
-    world.access.require(caller ? { kind: 'service', ...caller } : ADMINISTRATOR, needOn(fn));
+    world.access.require(caller ? { kind: 'service', ...caller } : ADMINISTRATOR, needOn(fn, target));
     return fn;
   }
 

@@ -61,7 +61,7 @@ function receiversOf({
       const fn = findFunction(lambda.functions, arn);
       return (
         fn && {
-          need: needOn(fn),
+          need: needOn(fn, arn),
           accept: async ({ body, cause }) => enqueueEvent(lambda, fn, tryJson(body) ?? body, cause),
         }
       );
@@ -100,7 +100,14 @@ export function createServices(world: World, identities: Identities): Services {
     parameters: new Map(),
     secrets: new Map(),
     rules: new Map(),
-    lambda: { world, functions, code, executor: createExecutor(world, functions, code, janitor), urls: new Map() },
+    lambda: {
+      world,
+      functions,
+      code,
+      executor: createExecutor(world, functions, code, janitor),
+      layers: new Map(),
+      urls: new Map(),
+    },
   };
   for (const [name, find] of Object.entries(receiversOf(services))) world.receivers.set(name, find);
   return services;

@@ -9,6 +9,8 @@ export interface JsonOperation<Input> {
   action?: string;
   /** What the call is authorised against. Default: `*`. */
   on?(input: Input): Omit<Need, 'action'>[];
+  /** A further action that the call needs on the same resource, such as tagging what it creates. */
+  also?(input: Input): string | undefined;
   waits?: boolean;
   run(input: Input, caller: Caller): unknown;
 }
@@ -23,7 +25,11 @@ export function jsonApi<Input>(service: string, operations: Record<string, JsonO
     if (!isRecord(parsed)) throw new ServiceError(400, 'SerializationException', 'The body is not a JSON object');
     const input = parsed as Input;
     const action = `${service}:${operation.action ?? name}`;
-    const needs = (operation.on?.(input) ?? [{ resource: '*' }]).map((need) => ({ ...need, action }));
+    const further = operation.also?.(input);
+    const needs = (operation.on?.(input) ?? [{ resource: '*' }]).flatMap((need) => [
+      { ...need, action },
+      ...(further ? [{ ...need, action: `${service}:${further}` }] : []),
+    ]);
     return {
       action,
       resource: needs[0]?.resource ?? '*',

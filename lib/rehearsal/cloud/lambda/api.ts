@@ -122,7 +122,7 @@ function accountSettings({ world, functions }: Lambda): object {
 
 export function lambdaApi(lambda: Lambda): Api {
   return (call) => {
-    const [path = ''] = call.url.split('?');
+    const [path = '', query] = call.url.split('?');
     const [, , collection, encoded, ...rest] = path.split('/').map(decodeURIComponent);
     if (collection === 'account-settings') {
       const run = async (): Promise<HttpAnswer> => jsonAnswer(accountSettings(lambda));
@@ -131,12 +131,13 @@ export function lambdaApi(lambda: Lambda): Api {
     const [name, run] = OPERATIONS.get(`${call.method} ${[collection, ...rest].join('/')}`) ?? [];
     if (!encoded || !run) throw unsupported(`Lambda's ${call.method} ${path}`);
     const action = `lambda:${name}`;
-    const fn = findFunction(lambda.functions, encoded);
+    const target = [encoded, new URLSearchParams(query).get('Qualifier') ?? []].flat().join(':');
+    const fn = findFunction(lambda.functions, target);
     return {
       action,
-      resource: functionArnOf(lambda.world, encoded),
-      needs: fn && [needOn(fn, action)],
-      run: async (caller) => run(lambda, requireFunction(lambda.functions, encoded), call, caller),
+      resource: functionArnOf(lambda.world, target),
+      needs: fn && [needOn(fn, target, action)],
+      run: async (caller) => run(lambda, requireFunction(lambda.functions, target), call, caller),
       refuse: refuseAsJson,
     };
   };

@@ -23,6 +23,8 @@ export interface CodeStore {
   addFolder(folder: string): string;
   addZip(zip: Uint8Array): string;
   addInline(source: string): string;
+  /** Takes keys. A later layer's files win, as they do in Lambda. */
+  addLayered(code: string, layers: string[]): string;
   folderOf(key: string): string;
 }
 
@@ -51,6 +53,19 @@ function unzip(zip: Uint8Array): Files {
   }
 }
 
+function readFiles(folder: string): Files {
+  const isFile = (path: string): unknown => statSync(join(folder, path), { throwIfNoEntry: false })?.isFile();
+  const paths = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter(isFile).sort();
+  return paths.map((path) => [path, readFileSync(join(folder, path))]);
+}
+
+function writeFiles(folder: string, files: Files): void {
+  for (const [path, content] of files) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content, { mode: 0o755 });
+  }
+}
+
 export function createCodeStore(janitor: Janitor): CodeStore {
   let root: string | undefined;
 
@@ -63,31 +78,32 @@ export function createCodeStore(janitor: Janitor): CodeStore {
     return join(root, key, 'task');
   }
 
-  function add(files: Files): string {
-    const hash = createHash('sha256');
-    for (const [path, content] of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  /** `modules` go into a `node_modules` above the code. */
+  function add(files: Files, modules: Files = []): string {
+    const hash = createHash('sha256').update(`${files.length}\0`);
+    for (const [path, content] of [...files, ...modules]) hash.update(`${path}\0${content.length}\0`).update(content);
     const key = hash.digest('hex').slice(0, 32);
     const folder = folderOf(key);
     if (existsSync(folder)) return key;
     const stray = files.find(([path]) => !join(folder, path).startsWith(folder + sep));
     if (stray) throw invalid(`The zip holds a path that leads out of it: ${stray[0]}`);
+    const above = join(folder, '..', 'node_modules');
     mkdirSync(folder, { recursive: true });
-    const scripts = files.flatMap(([path, content]) =>
-      /\.[cm]?js$/.test(path) ? Buffer.from(content).toString('latin1') : [],
+    writeFiles(folder, files);
+    writeFiles(above, modules);
+    const scripts = [...files, ...modules].filter(([path]) => /\.[cm]?js$/.test(path));
+    provideSdk(
+      above,
+      scripts.map(([, content]) => Buffer.from(content).toString('latin1')),
     );
-    provideSdk(join(folder, '..', 'node_modules'), scripts);
-    for (const [path, content] of files) {
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
-      writeFileSync(join(folder, path), content, { mode: 0o755 });
-    }
     return key;
   }
 
   return {
-    addFolder(folder) {
-      const isFile = (path: string): unknown => statSync(join(folder, path), { throwIfNoEntry: false })?.isFile();
-      const paths = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter(isFile).sort();
-      return add(paths.map((path) => [path, readFileSync(join(folder, path))]));
+    addFolder: (folder) => add(readFiles(folder)),
+    addLayered(code, layers) {
+      const folders = layers.map((key) => join(folderOf(key), 'nodejs', 'node_modules')).filter(existsSync);
+      return add(readFiles(folderOf(code)), folders.flatMap(readFiles));
     },
     addZip: (zip) => add(unzip(zip)),
     addInline: (source) =>

@@ -5,7 +5,7 @@ import { isRecord } from '../core/values.ts';
 import { jsonAnswer, refuseAsJson } from '../core/wire.ts';
 import type { Api } from '../core/world.ts';
 import type { HttpAnswer, HttpCall } from '../types.ts';
-import { needOn } from './functions.ts';
+import { findFunction, needOn } from './functions.ts';
 import type { Lambda } from './lambda.ts';
 import { SANDBOX_HEADER } from './runtime/messages.ts';
 
@@ -65,12 +65,14 @@ export function functionUrlApi({ world, urls, functions, executor }: Lambda): Ap
   return (call) => {
     const [, id = '', path, query = ''] = /^([^/?]*)([^?]*)\??(.*)$/s.exec(call.url.slice(URL_PREFIX.length)) ?? [];
     const url = urls.get(id);
-    const fn = url && functions.get(url.functionName);
+    const fn = url && findFunction(functions, url.target);
     const context = { 'lambda:FunctionUrlAuthType': url?.authType, 'lambda:InvokedViaFunctionUrl': 'true' };
     return {
       action: 'lambda:InvokeFunctionUrl',
       resource: fn?.arn ?? '*',
-      needs: fn ? [needOn(fn, 'lambda:InvokeFunctionUrl', context), needOn(fn, 'lambda:InvokeFunction', context)] : [],
+      needs: fn
+        ? ['lambda:InvokeFunctionUrl', 'lambda:InvokeFunction'].map((action) => needOn(fn, url.target, action, context))
+        : [],
       async run({ principal, cause }) {
         if (!fn || (url.authType !== 'NONE' && principal.kind === 'anonymous')) {
           throw new ServiceError(403, 'AccessDeniedException', 'Forbidden');

@@ -33,6 +33,8 @@ export interface LambdaFunction {
   async: AsyncSettings;
   reserved?: number;
   tags: Map<string, string>;
+  /** The names of its versions and aliases. All of them run the latest code. */
+  qualifiers: Set<string>;
   /** Its resource policy, by statement id. */
   permissions: Map<string, Statement>;
 }
@@ -40,21 +42,22 @@ export interface LambdaFunction {
 /** By name. */
 export type Functions = Map<string, LambdaFunction>;
 
-/** The name in a name, a partial ARN or an ARN. A qualifier is dropped: only the latest code is kept. */
+/** The name in a name, a partial ARN or an ARN. A qualifier is dropped. */
 export function functionNameIn(target: string): string {
   return /^(?:.*:function:)?([^:]*)/s.exec(target)?.[1] ?? '';
 }
 
+/** With the qualifier that `target` has: permission for an alias is not permission for the function, nor the reverse. */
 export function functionArnOf(world: World, target: string): string {
-  const name = functionNameIn(target);
-  return target.startsWith('arn:')
-    ? target.split(':').slice(0, 7).join(':')
-    : arnOf(world, 'lambda', `function:${name}`);
+  return target.startsWith('arn:') ? target : arnOf(world, 'lambda', `function:${target.replace(/^.*:function:/, '')}`);
 }
+
+const qualifierIn = (target: string): string | undefined => target.replace(/^.*:function:/, '').split(':')[1];
 
 export function findFunction(functions: Functions, target: string): LambdaFunction | undefined {
   const found = functions.get(functionNameIn(target));
-  return found && (!target.startsWith('arn:') || target.startsWith(found.arn)) ? found : undefined;
+  if (!found || (target.startsWith('arn:') && !target.startsWith(found.arn))) return undefined;
+  return found.qualifiers.has(qualifierIn(target) ?? '$LATEST') ? found : undefined;
 }
 
 export function requireFunction(functions: Functions, target: string): LambdaFunction {
@@ -67,9 +70,15 @@ export function roleOf({ name, configuration }: LambdaFunction): Principal {
   return { kind: 'role', roleArn: configuration.roleArn, session: name };
 }
 
-export function needOn(fn: LambdaFunction, action = 'lambda:InvokeFunction', context?: Need['context']): Need {
+export function needOn(
+  fn: LambdaFunction,
+  target: string,
+  action = 'lambda:InvokeFunction',
+  context?: Need['context'],
+): Need {
   const policy = { Statement: [...fn.permissions.values()] };
-  return { action, resource: fn.arn, policy, context: { ...tagContext(fn.tags), ...context } };
+  const resource = [fn.arn, qualifierIn(target) ?? []].flat().join(':');
+  return { action, resource, policy, context: { ...tagContext(fn.tags), ...context } };
 }
 
 export function unreservedConcurrency(world: World, functions: Functions): number {

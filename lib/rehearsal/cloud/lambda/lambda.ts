@@ -4,7 +4,8 @@ import type { Executor } from './executor.ts';
 import type { Functions } from './functions.ts';
 
 export interface FunctionUrl {
-  functionName: string;
+  /** The function's name or ARN, with the alias if there is one. */
+  target: string;
   authType: string;
 }
 
@@ -13,6 +14,8 @@ export interface Lambda {
   functions: Functions;
   code: CodeStore;
   executor: Executor;
+  /** By ARN: gives the key of a layer's content in the code store. */
+  layers: Map<string, () => string>;
   /** By id. */
   urls: Map<string, FunctionUrl>;
 }

@@ -60,6 +60,7 @@ export function provideSdk(modules: string, scripts: string[]): void {
   );
   for (const [name, uses] of importers) {
     const [place, original] = [join(modules, name), installed(name)];
+    if (existsSync(place)) continue;
     if (original) {
       mkdirSync(join(place, '..'), { recursive: true });
       symlinkSync(realpathSync(original), place, 'junction');

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Statement } from '../../../policy/iam.ts';
 import { isTrue, randomText, tryJson } from '../core/values.ts';
-import { arnOf } from '../core/world.ts';
+import { arnOf, nameIn } from '../core/world.ts';
 import { URL_PREFIX } from '../lambda/function-url.ts';
-import { DEFAULT_ASYNC_SETTINGS, functionNameIn, requireFunction, roleOf } from '../lambda/functions.ts';
+import { DEFAULT_ASYNC_SETTINGS, functionArnOf, functionNameIn, requireFunction, roleOf } from '../lambda/functions.ts';
 import { pollingNeeds, startPolling } from '../lambda/queue-source.ts';
 import type { Services } from '../services.ts';
 import { requireQueue } from '../sqs/queues.ts';
@@ -48,13 +48,13 @@ function statementFor(properties: PermissionProperties, Resource: string): State
   };
 }
 
-export function permissionType({ lambda }: Services, isStandIn: IsStandIn): NativeType {
+export function permissionType({ world, lambda }: Services, isStandIn: IsStandIn): NativeType {
   return defineLink<PermissionProperties>({
     required: ['FunctionName', 'Action', 'Principal'],
     standsIn: ({ FunctionName }) => isStandIn(FunctionName),
     connect(properties, id) {
-      const { permissions, arn } = requireFunction(lambda.functions, properties.FunctionName);
-      permissions.set(id, statementFor(properties, arn));
+      const { permissions } = requireFunction(lambda.functions, properties.FunctionName);
+      permissions.set(id, statementFor(properties, functionArnOf(world, properties.FunctionName)));
       return { attributes: { Id: id }, undo: () => permissions.delete(id) };
     },
   });
@@ -140,13 +140,14 @@ export function mappingType({ world, lambda, queues }: Services, isStandIn: IsSt
 }
 
 export function urlType({ world, lambda }: Services, isStandIn: IsStandIn): NativeType {
-  return defineLink<{ TargetFunctionArn: string; AuthType: string }>({
+  return defineLink<{ TargetFunctionArn: string; AuthType: string; Qualifier?: string }>({
     required: ['TargetFunctionArn', 'AuthType'],
     standsIn: ({ TargetFunctionArn }) => isStandIn(TargetFunctionArn),
     name: () => randomText(32).toLowerCase(),
-    connect({ TargetFunctionArn, AuthType }, id) {
-      const { name, arn } = requireFunction(lambda.functions, TargetFunctionArn);
-      lambda.urls.set(id, { functionName: name, authType: AuthType });
+    connect({ TargetFunctionArn, AuthType, Qualifier }, id) {
+      const target = Qualifier ? `${TargetFunctionArn}:${Qualifier}` : TargetFunctionArn;
+      const { arn } = requireFunction(lambda.functions, target);
+      lambda.urls.set(id, { target, authType: AuthType });
       const attributes = { FunctionArn: arn, FunctionUrl: `${world.endpoint}${URL_PREFIX}${id}/` };
       return { attributes, undo: () => lambda.urls.delete(id) };
     },
@@ -164,9 +165,11 @@ export function qualifierType({ lambda }: Services, isStandIn: IsStandIn): Nativ
       if (!Name) published.set(arn, (published.get(arn) ?? 0) + 1);
       return `${arn}:${Name ?? published.get(arn)}`;
     },
-    connect: (_, arn) => ({
-      attributes: { AliasArn: arn, FunctionArn: arn, Version: arn.split(':').at(-1) },
-      undo() {},
-    }),
+    connect(_, arn) {
+      const { qualifiers } = requireFunction(lambda.functions, functionNameIn(arn));
+      const Version = nameIn(arn);
+      qualifiers.add(Version);
+      return { attributes: { AliasArn: arn, FunctionArn: arn, Version }, undo: () => qualifiers.delete(Version) };
+    },
   });
 }

@@ -3,7 +3,6 @@ import { findReceiver } from '../core/deliver.ts';
 import { asText, type Tag, toTagMap } from '../core/values.ts';
 import { nameIn, type World } from '../core/world.ts';
 import { describeFunction } from '../lambda/api.ts';
-import { LOCAL_CODE_BUCKET } from '../lambda/code.ts';
 import {
   type Configuration,
   DEFAULT_ASYNC_SETTINGS,
@@ -12,9 +11,9 @@ import {
   reserve,
   roleOf,
 } from '../lambda/functions.ts';
-import { readObject } from '../s3/buckets.ts';
 import type { Services } from '../services.ts';
 import type { NativeType } from '../types.ts';
+import { type Code, codeOf } from './code.ts';
 import { defineNative, generatedName, liveTags } from './define.ts';
 
 const MAX_ENVIRONMENT_BYTES = 4096;
@@ -26,7 +25,7 @@ interface FunctionProperties {
   Runtime?: string;
   Handler: string;
   Role: string;
-  Code: { ZipFile?: string; S3Bucket?: string; S3Key?: string; S3ObjectVersion?: string };
+  Code: Code;
   Description?: string;
   Timeout?: unknown;
   MemorySize?: unknown;
@@ -47,19 +46,6 @@ export function wholeNumber(name: string, value: unknown, min: number, max: numb
 export function requireReach(world: World, fn: LambdaFunction, arn: string | undefined): void {
   const need = arn && findReceiver(world, arn)?.need;
   if (need) world.access.require(roleOf(fn), need);
-}
-
-async function codeOf({ world, buckets, lambda }: Services, code: FunctionProperties['Code']): Promise<string> {
-  const { ZipFile, S3Bucket, S3Key, S3ObjectVersion } = code;
-  if (ZipFile !== undefined) return lambda.code.addInline(String(ZipFile));
-  if (!S3Bucket || !S3Key) throw new Error('Code needs ZipFile, or S3Bucket and S3Key. Package a local path first');
-  if (S3Bucket === LOCAL_CODE_BUCKET && /^\w+$/.test(S3Key)) return S3Key;
-  const zip = await readObject(world, buckets.get(S3Bucket), S3Key, S3ObjectVersion);
-  if (zip) return lambda.code.addZip(zip);
-  const why = buckets.has(S3Bucket) ? 'NoSuchKey' : 'NoSuchBucket';
-  throw new Error(
-    `Error occurred while GetObject. S3 Error Code: ${why}. The code is not at s3://${S3Bucket}/${S3Key}`,
-  );
 }
 
 function variablesOf({ Environment }: FunctionProperties): Record<string, string> {
@@ -94,7 +80,7 @@ function checkRole({ world, identities }: Services, roleArn: string): void {
 async function configurationOf(services: Services, properties: FunctionProperties): Promise<Configuration> {
   checkRole(services, properties.Role);
   return {
-    code: await codeOf(services, properties.Code),
+    code: await codeOf(services, properties.Code, properties.Layers),
     handler: properties.Handler,
     runtime: properties.Runtime ?? '',
     roleArn: properties.Role,
@@ -127,16 +113,12 @@ export function functionType(services: Services, everMade: Set<string>): NativeT
         configuration,
         async: DEFAULT_ASYNC_SETTINGS,
         tags: new Map(),
+        qualifiers: new Set(['$LATEST']),
         permissions: new Map(),
       };
       requireReach(world, { ...fn, configuration }, configuration.deadLetters);
-      const { ReservedConcurrentExecutions: reserved, Layers = [] } = properties;
+      const { ReservedConcurrentExecutions: reserved } = properties;
       reserve(world, functions, fn, reserved === undefined ? undefined : Number(reserved));
-      if (Layers.length > 0)
-        world.journal.notice({
-          kind: 'unsupported',
-          message: `The rehearsal does not model layers: ${name} runs without its own`,
-        });
       functions.set(name, Object.assign(fn, { configuration, tags: toTagMap(properties.Tags) }));
       everMade.add(name);
       executor.refresh();

@@ -1,6 +1,7 @@
 import { functionNameIn } from '../lambda/functions.ts';
 import type { Services } from '../services.ts';
 import type { NativeType } from '../types.ts';
+import { layerType } from './code.ts';
 import { functionType } from './function.ts';
 import { invokeConfigType, mappingType, permissionType, qualifierType, urlType } from './function-wiring.ts';
 import { queuePolicyType, queueType, ruleType, subscriptionType, topicPolicyType, topicType } from './messaging.ts';
@@ -21,6 +22,7 @@ export function nativeTypesOf(services: Services): Map<string, NativeType> {
     ['AWS::Lambda::EventInvokeConfig', invokeConfigType(services, isStandIn)],
     ['AWS::Lambda::EventSourceMapping', mappingType(services, isStandIn)],
     ['AWS::Lambda::Function', functionType(services, realFunctions)],
+    ['AWS::Lambda::LayerVersion', layerType(services)],
     ['AWS::Lambda::Permission', permissionType(services, isStandIn)],
     ['AWS::Lambda::Url', urlType(services, isStandIn)],
     ['AWS::Lambda::Version', qualifierType(services, isStandIn)],

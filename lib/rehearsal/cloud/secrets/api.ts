@@ -97,6 +97,7 @@ export function secretsApi(world: World, secrets: Secrets): Api {
   return jsonApi<Input>('secretsmanager', {
     CreateSecret: {
       on,
+      also: ({ Tags }) => (Tags?.length ? 'TagResource' : undefined),
       run(input) {
         const secret = createSecret(world, secrets, input.Name ?? '');
         return { ARN: secret.ARN, Name: secret.Name, ...write(secret, input) };

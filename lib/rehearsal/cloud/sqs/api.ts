@@ -72,7 +72,11 @@ export function sqsApi(world: World, queues: Queues): Api {
   });
 
   return jsonApi<Input>('sqs', {
-    CreateQueue: { on, run: (input) => create(world, queues, input) },
+    CreateQueue: {
+      on,
+      also: ({ tags = {} }) => (Object.keys(tags).length > 0 ? 'TagQueue' : undefined),
+      run: (input) => create(world, queues, input),
+    },
     DeleteQueue: onQueue((queue) => deleteQueue(queues, queue)),
     PurgeQueue: onQueue(purge),
     GetQueueUrl: onQueue(({ url }) => ({ QueueUrl: url })),

@@ -118,6 +118,7 @@ export function ssmApi(world: World, parameters: Parameters): Api {
   return jsonApi<Input>('ssm', {
     PutParameter: {
       on,
+      also: ({ Tags }) => (Tags?.length ? 'AddTagsToResource' : undefined),
       run(input) {
         if (input.Policies && input.Policies !== '[]') throw unsupported('Policies in ssm:PutParameter');
         if (input.Overwrite && input.Tags?.length) {

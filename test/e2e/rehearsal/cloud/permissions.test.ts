@@ -107,6 +107,31 @@ describe("a function's role", () => {
     expect(aws.notices('unsupported')).toEqual([expect.stringMatching(/let through unchecked.*SomethingRare/)]);
   });
 
+  it('needs leave to tag what it creates with tags', async () => {
+    await aws.deploy(lambda('Fn', CALLER, { statements: [allow(['ssm:PutParameter', 'sqs:CreateQueue'])] }));
+    const Tags = [{ Key: 'a', Value: 'b' }];
+    expect(await call('SSM', 'putParameter', { Name: 'a', Value: 'a', Type: 'String', Tags })).toContain(
+      'ssm:AddTagsToResource',
+    );
+    expect(await call('SQS', 'createQueue', { QueueName: 'a', tags: { a: 'b' } })).toContain('sqs:TagQueue');
+  });
+
+  it('may invoke an alias without the function behind it', async () => {
+    await aws.deploy({
+      ...lambda('Fn', CALLER, { statements: [allow('lambda:InvokeFunction', arn('lambda', 'function:Other:*'))] }),
+      ...lambda('Other', 'async () => {}'),
+      Alias: {
+        Type: 'AWS::Lambda::Alias',
+        Properties: { FunctionName: { Ref: 'Other' }, Name: 'live', FunctionVersion: '$LATEST' },
+      },
+    });
+    const invoke = (FunctionName, Qualifier) =>
+      call('Lambda', 'invoke', { FunctionName, Qualifier, InvocationType: 'DryRun' });
+    expect([await invoke('Other:live'), await invoke('Other', 'live')]).toEqual(['ok', 'ok']);
+    expect(await invoke('Other')).toMatch(/^AccessDenied/);
+    expect(await invoke('Other:absent')).toMatch(/^ResourceNotFound/);
+  });
+
   it('must trust Lambda, and hold policies that IAM would take', async () => {
     const AssumeRolePolicyDocument = policy({
       Effect: 'Allow',

@@ -100,6 +100,17 @@ describe("a function's process", () => {
     expect(await run('', { ...code, Handler: 'src/app.go' })).toBe(5);
   });
 
+  it("finds its layers' modules, and is told of a layer from elsewhere", async () => {
+    const { Code: Content } = await zipped({ 'nodejs/node_modules/shared/index.js': 'exports.n = 5' });
+    const Layers = [{ Ref: 'Layer' }, 'arn:aws:lambda:us-east-1:111111111111:layer:other:1'];
+    await aws.deploy({
+      Layer: { Type: 'AWS::Lambda::LayerVersion', Properties: { Content } },
+      ...lambda('Fn', "async () => require('shared').n + (await import('shared')).n", { Layers }),
+    });
+    expect(await aws.rehearsal.invoke('Fn', {})).toBe(10);
+    expect(aws.notices('unsupported')).toEqual([expect.stringContaining('layer:other:1')]);
+  });
+
   it('refuses a zip with a path that leads out of it', async () => {
     const code = await zipped({ '../outside.js': '' });
     expect(await aws.refusal(lambda('Fn', '', code))).toContain('leads out of it: ../outside.js');
