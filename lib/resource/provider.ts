@@ -11,7 +11,7 @@ import { shielded } from './runtime/guard.ts';
 import { invocationOf } from './runtime/scope.ts';
 import { type Services, servicesFromEnvironment } from './runtime/services.ts';
 import { type Core, type Provider, serve } from './serve.ts';
-import type { ResourceDefinition, ResourceRequest, ResourceResponse } from './types.ts';
+import type { ResourceDefinition } from './types.ts';
 
 export type { ProviderHandler };
 
