@@ -14,7 +14,7 @@ export interface Document {
 }
 
 // YAML would take a comment in JSON, or a missing quote, for part of a key.
-const MEANT_AS_JSON = /^\s*(?:\[\s*)*\{\s*["/]/;
+const MEANT_AS_JSON = /^\s*(?:\[\s*)*(?:\{\s*["/]|\/[/*])/;
 
 /** Reads JSON, or YAML as CloudFormation does. Empty documents are left out. Throws `DocumentError`. */
 export function parseDocuments(source: string, options: YamlOptions = {}): Document[] {
@@ -40,7 +40,7 @@ export async function readDocument(path: string): Promise<Document> {
 }
 
 function parseJson(text: string, file: string | undefined): Json | undefined {
-  if (!/^\s*[[{]/.test(text)) return undefined;
+  if (!/^\s*[[{/]/.test(text)) return undefined;
   try {
     return /\d{16}/.test(text) ? JSON.parse(text, keepDigits) : JSON.parse(text);
   } catch (error) {
@@ -60,7 +60,8 @@ function jsonError(text: string, file: string | undefined, message: string): Doc
   const stated = / in JSON at position (\d+)| at position (\d+)/.exec(message);
   const reason = stated ? message.slice(0, stated.index) : message.replace(/, (?:\.\.\.)?".*/s, '');
   const offset = stated ? Number(stated[1] ?? stated[2]) : unexpectedTokenAt(text);
-  return new DocumentError({ file, ...positionsIn(text)(offset) }, `not valid JSON: ${reason}`);
+  const cause = text[offset] === '/' ? 'it cannot hold comments' : reason;
+  return new DocumentError({ file, ...positionsIn(text)(offset) }, `not valid JSON: ${cause}`);
 }
 
 /** Bisects for the shortest beginning of `text` that already holds an unexpected token. */

@@ -96,7 +96,7 @@ export function parseYaml(text: string, options: YamlOptions): YamlDocument[] {
     if (error instanceof RangeError) throw new DocumentError({ file: options.file }, TOO_DEEP);
     if (!(error instanceof YAMLException)) throw error;
     const place = { file: options.file, ...(error.mark && positionAt(error.mark.position)) };
-    throw new DocumentError(place, explain(error.reason, text.split('\n')[(place.line ?? 0) - 1] ?? ''));
+    throw new DocumentError(place, explain(error.reason, text.split('\n'), (place.line ?? 0) - 1));
   }
 }
 
@@ -111,9 +111,13 @@ function tokenize(text: string): Event[] {
   }
 }
 
-function explain(reason: string, line: string): string {
+function explain(reason: string, lines: string[], index: number): string {
+  const line = lines[index] ?? '';
   if (reason.includes('maxDepth')) return TOO_DEEP;
   if (/!\w+\s+!\w+/.test(line)) return 'a YAML node cannot carry two tags: write the outer one in its long form';
+  if (line.startsWith('```')) return 'this is a Markdown fence: remove it, and the one that closes it';
+  // The tokenizer may notice only on the next line that a key was none.
+  if (`${lines[index - 1]}${line}`.includes('\u00a0')) return 'not valid YAML: there is a no-break space near here';
   if (reason === 'deficient indentation') return 'not valid YAML: a bracket, quote or comma is missing near here';
   return `not valid YAML: ${reason}`;
 }

@@ -73,7 +73,10 @@ function transform(
         remaining === undefined ? undefined : AbortSignal.timeout(Math.max(0, Math.floor(remaining - MARGIN_MS)));
       return include(location, signal);
     },
-    onWarning: (message: string): void => log.warn(message, { requestId }),
+    onWarning(message: string): void {
+      // What YAML changed in an artifact is a property's value, and those stay out of the log.
+      log.warn(message.replace(/\S+ is read as the (\w+) \S+;/g, 'the value is read as a $1;'), { requestId });
+    },
   };
   if (!isWholeTemplate(fragment)) return transformSnippet(fragment, namespace, { ...common, values: params ?? {} });
   return transformTemplate(fragment, {

@@ -1,5 +1,7 @@
 // Plays CloudFormation's part around the macro, for `stackhand expand`.
 import { isObject, type Json, type JsonObject, type Path, setOwn } from '../input/json.ts';
+import { placed } from '../input/place.ts';
+import { didYouMean } from '../input/suggest.ts';
 import { DEFAULT_NAMESPACE } from '../platform/parts.ts';
 import { inheritOrigin, placeIn } from '../template/origin.ts';
 import { foldTransformParameters } from '../template/transform-parameters.ts';
@@ -29,6 +31,10 @@ export async function expandLocally(template: Template, options: LocalOptions): 
   const source = { ...((await runSnippets(template as unknown as Json, [], job)) as unknown as Template) };
   if (isObject(source.Resources)) inheritOrigin(source, template);
   const others = transforms.filter((transform) => !namespaceIn(transform));
+  for (const name of others.map(nameOf)) {
+    const hint = didYouMean(String(name), ['Stackhand']);
+    if (hint) options.onWarning?.(placed(placeIn(template, ['Transform']), `${name} is kept as another macro${hint}`));
+  }
   if (others.length === 0) delete source.Transform;
   else if (ours) source.Transform = others as Template['Transform'];
 
@@ -36,8 +42,12 @@ export async function expandLocally(template: Template, options: LocalOptions): 
   return transformTemplate(source, { ...options, ...settings, namespace, folded: job.folded });
 }
 
+function nameOf(transform: Json | undefined): Json | undefined {
+  return isObject(transform) ? transform.Name : transform;
+}
+
 function namespaceIn(transform: Json | undefined): string | undefined {
-  return namespaceOf(isObject(transform) ? transform.Name : transform);
+  return namespaceOf(nameOf(transform));
 }
 
 function parametersOf(transform: Json | undefined, path: Path, { template, options, folded }: Job): JsonObject {

@@ -102,6 +102,13 @@ test('warnings go to standard error', async () => {
   expect(stderr).toMatch(/^warning: <stdin>:2:16: Metadata.a: 1.10 is read as .*\nwarning: .* quota of 51200 inline/);
 });
 
+test('a misspelling of the transform is pointed out', async () => {
+  const { stderr } = await run(['-'], {}, `Transform: StackHand\n${QUEUE}`);
+  expect(stderr).toBe(
+    'warning: <stdin>:1:1: Transform: StackHand is kept as another macro (did you mean Stackhand?)\n',
+  );
+});
+
 describe('a failure prints no template', () => {
   const files = {
     'bare.yaml': APP.replace(', Default: a', ''),

@@ -201,6 +201,13 @@ describe('it answers, and does not throw,', () => {
   });
 });
 
+test("a warning about an artifact is logged without the artifact's value", async () => {
+  const fragment = { Resources: queueWith({ 'Stackhand::Include': 's3://allowed/a.yaml' }) };
+  const { logged } = await invoke(fragment, {}, { include: async () => Buffer.from('Pin: 076543210') });
+  expect(logged).toContain('a.yaml:1:6: Pin: the value is read as a number;');
+  expect(logged).not.toMatch(/76543210|16434824/);
+});
+
 test('500 resources are within the quota', async () => {
   const Resources = Object.fromEntries(Array.from({ length: 500 }, (_, index) => [`Queue${index}`, QUEUE]));
   expect(await invoke({ Resources })).toMatchObject({ status: 'success', fragment: { Resources } });

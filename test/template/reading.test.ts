@@ -122,7 +122,10 @@ describe('errors', () => {
     ['Resources:\n  A: *.example.com', 'quote it if it is text'],
     [`${RESOURCES}---\n${RESOURCES}`, 'app.yaml:3:1: a second document starts here'],
     ['{\n  "Resources": {},\n}', 'app.yaml:3:1: not valid JSON'],
-    ['{\n  // note\n  "Resources": {}\n}', 'app.yaml:2:3: not valid JSON'],
+    ['{\n  // note\n  "Resources": {}\n}', 'app.yaml:2:3: not valid JSON: it cannot hold comments'],
+    ['// note\n{ "Resources": {} }', 'app.yaml:1:1: not valid JSON: it cannot hold comments'],
+    [`\`\`\`yaml\n${RESOURCES}\`\`\``, 'app.yaml:1:1: this is a Markdown fence'],
+    [`Description:\u00a0a\n${RESOURCES}`, 'no-break space'],
   ])('%j', async ([text, message]) => {
     expect((await refusal(() => parseTemplate(text, { file: 'app.yaml' }))).message).toContain(message);
   });
