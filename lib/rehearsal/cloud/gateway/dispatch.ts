@@ -58,6 +58,12 @@ export async function dispatch(world: World, routes: Routes, call: HttpCall): Pr
   const principal: Principal = signer?.principal ?? (signature ? ADMINISTRATOR : { kind: 'anonymous' });
   const operation = route(routes, call);
   const { action, resource } = operation;
+  const region = signature?.region ?? world.region;
+  // A bucket's name and a caller's identity are the same in every region.
+  if (sender && region !== world.region && !/^(?:s3|sts):/.test(action)) {
+    const message = `The rehearsal models one region: ${sender.function} called ${action} in ${region}, and ${world.region} answered`;
+    world.journal.notice({ kind: 'unsupported', message });
+  }
 
   const work = perform(world, operation, { principal, cause: sender?.cause ?? NO_CAUSE }, sender);
   const answer = await (operation.waits ? work : world.clock.busy(work)).catch((error: unknown) => {

@@ -13,12 +13,14 @@ export interface Routes {
 export interface Signature {
   accessKey: string;
   service: string;
+  region?: string;
 }
 
 /** Who claims to have signed, and for which service. Signatures are not verified. */
 export function signatureOf({ headers, url }: HttpCall): Signature | undefined {
-  const [, accessKey, service] = /Credential=([^/]*)\/\d{8}\/[^/]*\/([^/]+)\//.exec(headers.authorization ?? '') ?? [];
-  if (accessKey !== undefined && service) return { accessKey, service };
+  const [, accessKey, region, service] =
+    /Credential=([^/]*)\/\d{8}\/([^/]*)\/([^/]+)\//.exec(headers.authorization ?? '') ?? [];
+  if (accessKey !== undefined && service) return { accessKey, service, region };
   const presigner = /[?&](?:X-Amz-Credential|AWSAccessKeyId)=([^/%&]*)/.exec(url)?.[1];
   return presigner === undefined ? undefined : { accessKey: presigner, service: 's3' };
 }

@@ -49,6 +49,13 @@ describe('what is not modelled', () => {
     expect([reply.status, await reply.text()]).toEqual([400, expect.stringMatching(expected)]);
   });
 
+  it('includes a second region', async () => {
+    const source = "() => new (require('@aws-sdk/client-ssm').SSM)({ region: 'eu-west-1' }).describeParameters()";
+    await aws.deploy(lambda('Fn', source, { statements: [allow('*')] }));
+    await aws.rehearsal.invoke('Fn', {});
+    expect(aws.notices('unsupported')).toEqual([expect.stringContaining('in eu-west-1, and us-east-1 answered')]);
+  });
+
   it('is told with the name of the function, even if that swallows the error', async () => {
     const source = "() => new (require('@aws-sdk/client-ssm').SSM)().listDocuments().catch(() => {})";
     await aws.deploy(lambda('Fn', source, { statements: [allow('*')] }));
