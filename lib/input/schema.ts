@@ -71,8 +71,15 @@ function describe({ keyword, params, message, parentSchema, data, propertyName }
     }
     case 'required':
       return { path, message: `${params.missingProperty} is required` };
-    case 'enum':
-      return { path, message: `must be one of: ${params.allowedValues.join(', ')}` };
+    case 'enum': {
+      const quoted = params.allowedValues.some((allowed: unknown) => String(allowed) === data);
+      return {
+        path,
+        message: quoted ? 'write it without quotes' : `must be one of: ${params.allowedValues.join(', ')}`,
+      };
+    }
+    case 'pattern':
+      return { path, message: parentSchema?.patternErrorMessage ?? message };
     case 'const':
       return { path, message: `must be ${JSON.stringify(params.allowedValue)}` };
     case 'type': {

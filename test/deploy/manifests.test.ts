@@ -119,7 +119,7 @@ describe('faults', () => {
 
   test.each([
     [object('a').replace('/v1', '/v2'), 'a.yaml:1:1: apiVersion: must be "stackhand/v1"'],
-    [object('a.b'), 'metadata.name: must match pattern'],
+    [object('a.b'), 'metadata.name: write up to 200 ASCII letters'],
     [object('a') + object('a'), 'a.yaml:8:13: metadata.name: the name a is taken at a.yaml:3'],
     [object('a-b') + object('aB'), 'gives the same logical id as a-b'],
     [object('a').replace('---\n', '') + object('b'), 'Is a --- missing?'],

@@ -20,7 +20,11 @@ export interface Manifest {
   locate(path: Path): Place;
 }
 
-const nameSchema = { type: 'string', pattern: '^[A-Za-z0-9][A-Za-z0-9_-]{0,199}$' } as const;
+const nameSchema = {
+  type: 'string',
+  pattern: '^[A-Za-z0-9][A-Za-z0-9_-]{0,199}$',
+  patternErrorMessage: 'write up to 200 ASCII letters, digits, - and _, a letter or digit first',
+} as const;
 
 /** What every manifest has, whatever its kind. */
 export const envelopeSchema = {

@@ -60,7 +60,10 @@ export async function deployOwnStack(
   });
   if (plan.changeSet) {
     await refuseReplacements(session, plan);
-    session.report({ kind: 'step', message: `${existing ? 'Updating' : 'Creating'} ${name}` });
+    session.report({
+      kind: 'step',
+      message: existing ? `Updating ${name}${changedSettings(plan)}` : `Creating ${name}`,
+    });
     const { operation } = await applyPlan(session, plan);
     if (operation && !operation.succeeded) throw await failureOf(session, operation);
   }
@@ -74,6 +77,11 @@ export async function deleteOwnStack(session: Session, { StackId, StackName }: F
   const operation = await deleteStack(session, StackId);
   if (!operation.succeeded) throw await failureOf(session, operation);
   session.report({ kind: 'done', message: `${StackName} deleted` });
+}
+
+/** A setting that has dropped out of stackhand.yaml returns to its default, which must not pass unseen. */
+function changedSettings({ settings }: Plan): string {
+  return settings.length > 0 ? `: ${settings.map(({ name }) => name.replace('parameter ', '')).join(', ')}` : '';
 }
 
 /** In the Metadata, because a stack's tag would touch every resource on every upgrade. */

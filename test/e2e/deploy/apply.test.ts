@@ -53,6 +53,8 @@ describe('apply', () => {
     const third = await account.run('apply -f app.yaml -s full', files);
     expect(third).toMatchObject({ code: 0, stdout: expect.stringMatching(/^No changes.*\n\nOutputs:\n.*prod-4/) });
     expect(await account.changeSets('full')).toEqual([]);
+    const other = await account.run(`apply -f app.yaml -s full --role-arn ${role}-2`, files);
+    expect(other.stderr).toContain('warning: full keeps its service role');
   });
 
   test("adds the platform's topic beside the stack's own", async () => {

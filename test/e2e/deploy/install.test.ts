@@ -3,7 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { ListBucketsCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { install, remove } from '../../../lib/deploy/index.ts';
+import { type Installed, install, remove } from '../../../lib/deploy/index.ts';
 import { PARTS } from '../../../lib/platform/parts.ts';
 import { sharedAccount } from './support.ts';
 
@@ -50,9 +50,10 @@ async function webhook(name: string) {
 // Each test goes on from where the one before left the account.
 describe("an install's life", () => {
   test('a faulty stackhand.yaml is refused before anything is deployed', async () => {
-    const { code, stderr } = await account.run('install', { 'stackhand.yaml': '\nrouts: []' });
+    const { code, stderr } = await account.run('install', { 'stackhand.yaml': '\nrouts: []\nlogRetentionDays: "7"' });
     expect(code).toBe(2);
     expect(stderr).toContain('stackhand.yaml:2:1: routs: unknown key (did you mean routes?)');
+    expect(stderr).toContain('stackhand.yaml:3:1: logRetentionDays: write it without quotes');
     expect(account.aws.calls).toEqual([]);
   });
 
@@ -112,10 +113,12 @@ describe("an install's life", () => {
     expect(await outputs()).toEqual(before);
   });
 
-  test('an upgrade keeps every ARN, URL and record, and what the settings leave out returns to its default', async () => {
+  test('new settings keep every ARN, URL and record, and what the settings leave out returns to its default', async () => {
     const [outputsBefore, recordsBefore] = [await outputs(), await records()];
     const config = { logRetentionDays: 7, grants: [{ stacks: ['user*'], buckets: ['user*'] }] };
-    const { parts } = await install({ clientConfig: account.aws.clientConfig, config });
+    const { stdout, stderr } = await account.run('install --json', { 'stackhand.yaml': config });
+    const { parts }: Installed = JSON.parse(stdout);
+    expect(stderr).toMatch(/^Updating stackhand-events: .*\bRoutes\b/m);
     expect(new Set(parts.map(({ outcome }) => outcome))).toEqual(new Set(['updated']));
     expect(await outputs()).toEqual(outputsBefore);
     expect(await records()).toEqual(recordsBefore);
