@@ -9,15 +9,27 @@ const env = {
   AWS_EC2_METADATA_DISABLED: 'true',
 };
 
-const project = (name: string, include: string[], timeout: number, exclude: string[] = []) => ({
-  test: { name, include, exclude: [...exclude, '**/node_modules/**'], env, testTimeout: timeout, hookTimeout: timeout },
+// It starts a hundred processes, which would starve any test beside it, so it runs after the others.
+const LOAD = 'test/e2e/signals-under-load.test.ts';
+
+const project = (name: string, include: string[], timeout: number, exclude: string[] = [], groupOrder = 0) => ({
+  test: {
+    name,
+    include,
+    exclude: [...exclude, '**/node_modules/**'],
+    env,
+    testTimeout: timeout,
+    hookTimeout: timeout,
+    sequence: { groupOrder },
+  },
 });
 
 export default defineConfig({
   test: {
     projects: [
       project('unit', ['test/**/*.test.ts'], 60_000, ['test/e2e/**', 'test/interop/**']),
-      project('e2e', ['test/e2e/**/*.test.ts'], 300_000),
+      project('e2e', ['test/e2e/**/*.test.ts'], 300_000, [LOAD]),
+      project('load', [LOAD], 600_000, [], 1),
       project('interop', ['test/interop/**/*.test.ts'], 900_000),
     ],
   },

@@ -5,22 +5,29 @@ import { median, type Row, timeMs } from './measure.ts';
 
 const TARGET_MS = 3000;
 const AT_ONCE = 5;
-/** Pauses before the last signal, which spread it over the two seconds between polls. */
-const PAUSES_MS = [3000, 3400, 3800, 4200, 4600];
+const RUNS = 5;
+/** After this long without a signal, the polls are as far apart as they get. */
+const QUIET_MS = 4000;
 
 interface Run {
   answeredMs: number;
   s3Calls: number;
 }
 
-/** No time is skipped between the last signal and the answer. */
-async function runWait(rehearsal: Rehearsal, senders: number, pauseMs: number): Promise<Run> {
+async function nextPoll({ calls }: Rehearsal): Promise<void> {
+  const first = calls.length;
+  while (!calls.slice(first).some(({ action }) => action === 's3:ListBucket')) await sleep(5);
+}
+
+/** The last signal comes at the worst moment, just after a poll. No time is skipped between it and the answer. */
+async function runWait(rehearsal: Rehearsal, senders: number): Promise<Run> {
   const firstCall = rehearsal.calls.length;
   const stack = await rehearsal.deploy({ template: waitTemplate({ Count: senders }), wait: false });
   const url = await urlOf(stack);
   const ids = senderIds(senders);
   await signalAll(url, ids.slice(1), AT_ONCE);
-  await sleep(pauseMs);
+  await sleep(QUIET_MS);
+  await nextPoll(rehearsal);
   const answeredMs = await timeMs(async () => {
     await signalAll(url, ids.slice(0, 1), 1);
     await stack.reached('Ready', 'CREATE_COMPLETE');
@@ -33,9 +40,9 @@ async function runWait(rehearsal: Rehearsal, senders: number, pauseMs: number): 
 export async function measure(): Promise<Row[]> {
   await using rehearsal = await rehearse({ install: { parts: ['signals'] } });
   const answers: number[] = [];
-  for (const pauseMs of PAUSES_MS) answers.push((await runWait(rehearsal, 2, pauseMs)).answeredMs);
-  const small = await runWait(rehearsal, 100, 0);
-  const large = await runWait(rehearsal, 1000, 0);
+  for (let run = 0; run < RUNS; run++) answers.push((await runWait(rehearsal, 2)).answeredMs);
+  const small = await runWait(rehearsal, 100);
+  const large = await runWait(rehearsal, 1000);
 
   const slowest = Math.max(...answers);
   const [fewer, more] = [small.s3Calls / 100, large.s3Calls / 1000];

@@ -5,7 +5,7 @@ import { sendSignal } from '../signal/send.ts';
 import { defaultSenderId } from '../signal/sender-id.ts';
 import type { Signal } from '../signal/signal.ts';
 import { type AwsOptions, clientConfig, integerBetween, withAwsOptions, withExamples } from './options.ts';
-import { print, safeLine, warn } from './terminal.ts';
+import { print, safe, safeLine, warn } from './terminal.ts';
 
 interface Options extends AwsOptions, KeyFlags, ProxyFlags {
   success: boolean;
@@ -22,8 +22,13 @@ interface Options extends AwsOptions, KeyFlags, ProxyFlags {
 /** Sends the signal, and resolves to what the receiver had to say. */
 type Sender = (signal: Signal) => Promise<string>;
 
+/** As it stands or in base64. */
+const ANY_URL = /(?:https?:\/\/|aHR0c)[^\s']+/g;
+
 export function configure(command: Command): void {
   command
+    // Usage errors quote arguments. After an unset or unquoted variable, that is the handle, and the log is a CI job's.
+    .configureOutput({ outputError: (text, write) => write(safe(text.replace(ANY_URL, '<URL>'))) })
     .argument('[handle]', "a Custom::WaitHandle's Url or a native handle's, as it stands or in base64")
     .option('-s, --success <true|false>', 'false signals FAILURE', trueOrFalse, true)
     .option('-e, --exit-code <n>', 'anything but 0 signals FAILURE', integerBetween(-(2 ** 31), 2 ** 32), 0)

@@ -91,6 +91,8 @@ async function accept(services: EndpointServices, { handleId, handle }: Visit, b
   if (relayed?.outcome === 'held') {
     return `Signal stored. It is forwarded once the RelayTo resource waits for signals (${relayed.detail}).`;
   }
+  if (relayed && relayed.outcome !== 'delivered')
+    return `The signal is valid, but was not forwarded: ${relayed.detail}`;
   if (outcome === 'repeated') return 'A signal with this UniqueId is stored already.';
   return outcome === 'full' ? 'The wait is over, and this signal is not needed.' : 'Signal stored.';
 }

@@ -96,3 +96,14 @@ test.each([
 ])('%j is wrong usage', async (args, message) => {
   expect(await signal(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });
+
+test.each([
+  [['--reason', 'two', 'words', 'http://127.0.0.1:9/hush'], 'too many arguments'],
+  [['--exit-code', 'http://127.0.0.1:9/hush'], "argument '<URL>' is invalid"],
+  [['--success', btoa('http://127.0.0.1:9/hush')], "argument '<URL>' is invalid"],
+  [['--handle=http://127.0.0.1:9/hush'], 'unknown option'],
+])('the usage error for %j does not quote the URL', async (args, message) => {
+  const { code, stderr } = await signal(args);
+  expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  expect(stderr).not.toMatch(/hush|aHR0c/);
+});

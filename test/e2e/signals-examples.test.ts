@@ -72,22 +72,34 @@ test("cfn-hup's hook signals again on each update", async () => {
   const parameters = { Subnet: 'subnet-1', ImageId: 'ami-1' };
   const stack = await rehearsal.deploy({ template: example('cfn-hup.yaml'), parameters, wait: false });
   const cloudFormation = new CloudFormationClient(rehearsal.clientConfig);
-  async function configure() {
-    const server = { StackName: stack.name, LogicalResourceId: 'Server' };
-    const { StackResourceDetail } = await cloudFormation.send(new DescribeStackResourceCommand(server));
+  const server = () => stack.resource('Server').physicalId;
+  async function configure(INSTANCE: string) {
+    const resource = { StackName: stack.name, LogicalResourceId: 'Server' };
+    const { StackResourceDetail } = await cloudFormation.send(new DescribeStackResourceCommand(resource));
     const metadata = JSON.parse(StackResourceDetail.Metadata);
     const release = metadata['AWS::CloudFormation::Init'].config.files['/etc/app/release'].content;
     const [, hook] = /<<'SCRIPT'\n(.*?)^SCRIPT$/ms.exec(atob(stack.resource('Server').properties.UserData));
-    await shell(hook.replace('cat /etc/app/release', `echo ${release}`), { SIGNAL_URL: metadata.SignalUrl });
-    return (await stack.finished()).outputs;
+    await shell(hook.replace('cat /etc/app/release', `echo ${release}`), { SIGNAL_URL: metadata.SignalUrl, INSTANCE });
   }
+  const running = async () => JSON.parse((await stack.finished()).outputs.Running);
   await stack.reached('Server', 'CREATE_COMPLETE');
-  expect(await configure()).toEqual({ Running: '1' });
+  const first = server();
+  await configure(first);
+  expect(await running()).toEqual({ [first]: '1' });
 
-  const server = stack.resource('Server').physicalId;
   await stack.update({ parameters: { Release: '2' }, wait: false });
   await stack.reached('Configured', 'UPDATE_IN_PROGRESS');
-  expect([await configure(), stack.resource('Server').physicalId]).toEqual([{ Running: '2' }, server]);
+  await configure(server());
+  expect(await running()).toEqual({ [first]: '2' });
+
+  // The old server lives until the update's clean-up, and its cfn-hup sees the new handle too.
+  await stack.update({ parameters: { ImageId: 'ami-2' }, wait: false });
+  await stack.reached('Configured', 'UPDATE_IN_PROGRESS');
+  await configure(first);
+  await rehearsal.advance(10);
+  expect(stack.resource('Configured').status).toBe('UPDATE_IN_PROGRESS');
+  await configure(server());
+  expect(await running()).toEqual({ [server()]: '2' });
 });
 
 test('CI jobs without credentials let one release go live, and hold back the next', async () => {

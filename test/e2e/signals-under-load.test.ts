@@ -70,7 +70,7 @@ test('1,000 senders, 100 at a time, are each counted once in spite of repeats, S
   ]);
   const { succeeded } = await (await fetch(url)).json();
   expect(succeeded.toSorted()).toEqual(senderIds(1000).toSorted());
-}, 600_000);
+});
 
 test('past the quota cfn-signal gives up on a 429, and the timeout names those senders', async () => {
   const rehearsal = await account(NEW_ACCOUNT_QUOTA);

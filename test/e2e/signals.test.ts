@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { afterAll, afterEach, describe, expect, test } from 'vitest';
+import { unseal } from '../../lib/ledger/seal.ts';
 import { rehearse } from '../../lib/rehearsal/index.ts';
 import { folderWith, run, stackhand } from '../support/cli.ts';
 import { blockWith } from '../support/docs.ts';
@@ -116,6 +117,16 @@ describe('on update', () => {
     expect([await put(url, 'late'), await put(next, 'late')]).toEqual([403, 200]);
   });
 
+  test('going back to an earlier Trigger is no rollback, and waits again', async () => {
+    const { stack, url } = await passed();
+    for (const Trigger of [2, 1]) {
+      await stack.update({ template: waitTemplate({}, { Trigger }), wait: false });
+      await put(await urlOf(stack), 'first', { Data: `again ${Trigger}` });
+      expect((await stack.finished()).resource('Ready').attributes['Data.first']).toBe(`again ${Trigger}`);
+    }
+    expect(await put(url, 'late')).toBe(403);
+  });
+
   test('a rollback returns to the satisfied handle without waiting', async () => {
     const { stack, url } = await passed();
     await stack.update({ template: waitTemplate({}, { Trigger: 2 }), wait: false });
@@ -162,7 +173,16 @@ describe('a handle', () => {
     for (const { Key } of (await s3.send(new ListObjectsV2Command({ Bucket }))).Contents ?? []) {
       stored.push(Key, await (await s3.send(new GetObjectCommand({ Bucket, Key }))).Body?.transformToString());
     }
-    const seen = JSON.stringify([stack.events, rehearsal.logs, stored]);
+    // A stack's id is no secret, so what it opens counts as read.
+    const opened = stored.flatMap((body) => {
+      try {
+        return unseal(JSON.parse(body).sealed, stack.id);
+      } catch {
+        return [];
+      }
+    });
+    expect(opened).toHaveLength(2);
+    const seen = JSON.stringify([stack.events, rehearsal.logs, stored, opened]);
     expect(stored.join()).toContain(stack.resource('Handle').physicalId);
     expect(seen).not.toContain(url.split('/').at(-1));
     const { answers } = rehearsal.exchanges.find(({ stackId }) => stackId === stack.id);

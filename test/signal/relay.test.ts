@@ -40,11 +40,11 @@ describe('to a native handle', () => {
     expect(JSON.stringify([answer, lines, [...store.objects]])).not.toContain('hush');
   });
 
-  test('that expired after taking a success, later senders still get 200', async () => {
+  test('that expired after taking a success, later senders still get 200, and are told', async () => {
     const { handle, clock } = await relaying((_, index) => [index === 0 ? 200 : 403]);
     await handle.send('first');
     clock.now += 30 * 24 * 3600 * 1000;
-    expect((await handle.send('next-month')).status).toBe(200);
+    expect(await handle.send('next-month')).toEqual({ status: 200, message: expect.stringContaining('not forwarded') });
   });
 });
 
@@ -85,6 +85,12 @@ describe('to a resource', () => {
     const { handle, signalResource, enqueue } = await relaying();
     signalResource.mockRejectedValue(error);
     expect([(await handle.send('i-1')).status, enqueue.mock.calls]).toEqual([status, []]);
+  });
+
+  test('whose stack is at rest, the sender is told that nothing was forwarded', async () => {
+    const { handle, signalResource } = await relaying();
+    signalResource.mockRejectedValue(refusal('Stack shop is in CREATE_COMPLETE state and cannot be signaled'));
+    expect((await handle.send('i-1')).message).toMatch(/not forwarded.*CREATE_COMPLETE/);
   });
 
   test('that does not wait yet, the signal is held, with growing pauses, until it does', async () => {

@@ -57,7 +57,7 @@ Resources:
           server='--stack ${AWS::StackName} --resource Server --region ${AWS::Region}'
           url=$(/opt/aws/bin/cfn-get-metadata $server --key SignalUrl)
           /opt/aws/bin/cfn-init $server
-          /opt/aws/bin/cfn-signal --exit-code $? --id server --data "$(cat /etc/app/release)" "$url"
+          /opt/aws/bin/cfn-signal --exit-code $? --data "$(cat /etc/app/release)" "$url"
           SCRIPT
           chmod 700 /usr/local/sbin/configure
           cat > /etc/systemd/system/cfn-hup.service <<'UNIT'
@@ -74,14 +74,14 @@ Resources:
 
   Configured:
     Type: Custom::WaitCondition
-    DependsOn: Server
     Properties:
       ServiceToken: !ImportValue stackhand-waits
       Handle: !Ref Handle
-      Expect: [server]
+      # cfn-signal sends the instance id. A server that is being replaced also runs the hook, and must not count.
+      Expect: [!Ref Server]
       Timeout: PT10M
 
 Outputs:
   Running:
-    Description: The release that the server says it runs.
-    Value: !GetAtt Configured.Data.server
+    Description: The release that the server says it runs, by instance id.
+    Value: !GetAtt Configured.Data

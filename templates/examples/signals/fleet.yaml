@@ -21,7 +21,7 @@ Resources:
     Properties:
       ServiceToken: !ImportValue stackhand-waits
       # Name here whatever replaces the instances, so that the new ones are waited for.
-      Trigger: [!Ref Release, !Ref ImageId]
+      Trigger: [!Ref Release, !Ref ImageId, !Ref Subnets]
 
   LaunchTemplate:
     Type: AWS::EC2::LaunchTemplate
