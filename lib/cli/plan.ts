@@ -28,9 +28,15 @@ export function configure(command: Command): void {
 
 async function run(flags: Flags): Promise<void> {
   const session = openSession(sessionOptions(flags));
-  const plan = await planStack(session, await planRequest(session, flags));
+  const request = await planRequest(session, flags);
+  const plan = await planStack(session, request);
   if (plan.changeSet && flags.discard) await discardChangeSet(session, plan.changeSet);
   const command = flags.discard || isRefused(plan) ? undefined : applyCommand(plan, flags);
+  if (command && request.policy && !flags.stackPolicy) {
+    const message =
+      "a change set cannot hold the parameter file's stack policy: give that to apply with --stack-policy";
+    session.report({ kind: 'warning', message });
+  }
   printResult(flags, planJson(plan, !flags.discard), () => {
     if (flags.markdown) return planMarkdown(plan, command);
     return planText(plan) + (command ? `\n\nTo execute exactly this:\n  ${safeLine(command)}` : '');

@@ -8,7 +8,7 @@ import { executeChangeSet } from './change-set.ts';
 import { followOperation, type Operation } from './operation.ts';
 import type { Plan } from './review.ts';
 import type { Session } from './session.ts';
-import { findStack, outputsOf, stackPolicyOf } from './stacks.ts';
+import { findStack, hasPolicy, outputsOf } from './stacks.ts';
 
 export interface ApplyOptions {
   disableRollback?: boolean;
@@ -41,8 +41,8 @@ export async function applyPlan(session: Session, plan: Plan, options: ApplyOpti
 }
 
 async function setPolicy(session: Session, stackId: string, policy: StackPolicy | undefined): Promise<void> {
-  const body = policy && JSON.stringify(policy);
-  if (!body || body === (await stackPolicyOf(session, stackId))) return;
+  if (!policy || (await hasPolicy(session, stackId, policy))) return;
+  const body = JSON.stringify(policy);
   await session.cloudFormation.send(new SetStackPolicyCommand({ StackName: stackId, StackPolicyBody: body }));
   session.report({ kind: 'done', message: 'Stack policy set' });
 }

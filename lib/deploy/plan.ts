@@ -12,7 +12,15 @@ import { type Plan, type Review, reviewChangeSet, settingChanges } from './revie
 import type { Session } from './session.ts';
 import { parametersFor, rollbackFor, tagsFor, topicsWith } from './settings.ts';
 import type { Source } from './source.ts';
-import { checkStackName, type FoundStack, findStack, isDeployed, platformExport, resourcesOf } from './stacks.ts';
+import {
+  checkStackName,
+  type FoundStack,
+  findStack,
+  hasPolicy,
+  isDeployed,
+  platformExport,
+  resourcesOf,
+} from './stacks.ts';
 
 export interface PlanRequest {
   stackName: string;
@@ -62,7 +70,7 @@ export async function planStack(session: Session, request: PlanRequest): Promise
     IncludeNestedStacks: request.nested ?? true,
     ...(await submission(request)),
   });
-  if (changeSet) return planOf(session, changeSet, stack, request.policy);
+  if (changeSet) return planOf(session, changeSet, stack, request);
   if (request.roleArn && request.roleArn !== found?.RoleARN) {
     const message = `${stackName} keeps its service role: CloudFormation takes a new one only with another change`;
     session.report({ kind: 'warning', message });
@@ -96,22 +104,30 @@ export async function planFromChangeSet(
     throw new Error(`the change set ${changeSet.ChangeSetName} is ${changeSet.ExecutionStatus}${reason}: plan again`);
   }
   const found = await findStack(session, changeSet.StackId);
-  return planOf(session, changeSet, isDeployed(found) ? found : undefined, policy);
+  return planOf(session, changeSet, isDeployed(found) ? found : undefined, { policy });
 }
 
 async function planOf(
   session: Session,
   changeSet: ChangeSet,
   stack: FoundStack | undefined,
-  policy?: StackPolicy,
+  { policy, roleArn }: Pick<PlanRequest, 'policy' | 'roleArn'>,
 ): Promise<Plan> {
+  const settings = settingChanges(stack ?? {}, changeSet);
+  // A change set shows neither of these, and a reviewer must see that a guard is being changed.
+  if (roleArn && roleArn !== stack?.RoleARN) {
+    settings.push({ name: 'service role', before: stack?.RoleARN, after: roleArn });
+  }
+  if (policy && !(stack && (await hasPolicy(session, stack.StackId, policy)))) {
+    settings.push({ name: 'stack policy', after: 'new' });
+  }
   return {
     stack: changeSet.StackName,
     stackId: changeSet.StackId,
     operation: stack ? 'update' : 'create',
     ...(stack?.StackStatus?.endsWith('_FAILED') && { resumes: true }),
     ...(await reviewChangeSet(session, changeSet, policy)),
-    settings: settingChanges(stack ?? {}, changeSet),
+    settings,
     changeSet,
   };
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   DescribeStacksCommand,
   GetStackPolicyCommand,
@@ -10,6 +11,7 @@ import {
 import { parseDocument } from '../input/documents.ts';
 import { InputError } from '../input/errors.ts';
 import { type Part, partStackName } from '../platform/parts.ts';
+import type { StackPolicy } from '../policy/stack-policy.ts';
 import type { Template } from '../template/index.ts';
 import { longForm } from '../template/short-forms.ts';
 import type { Session } from './session.ts';
@@ -94,4 +96,9 @@ export async function processedTemplate(
 
 export async function stackPolicyOf({ cloudFormation }: Session, stackId: string): Promise<string | undefined> {
   return (await cloudFormation.send(new GetStackPolicyCommand({ StackName: stackId }))).StackPolicyBody || undefined;
+}
+
+export async function hasPolicy(session: Session, stackId: string, policy: StackPolicy): Promise<boolean> {
+  const body = await stackPolicyOf(session, stackId);
+  return body !== undefined && isDeepStrictEqual(JSON.parse(body), JSON.parse(JSON.stringify(policy)));
 }

@@ -3,10 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { packagePath } from '../../lib/platform/package-root.ts';
 import { run } from '../support/cli.ts';
 import { blockWith } from '../support/docs.ts';
+import { startLocal } from '../support/local.ts';
 
 const scratch = mkdtempSync(join(tmpdir(), 'stackhand-package-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -125,6 +126,25 @@ describe.each([
     await npx('stackhand', 'build', 'provider.ts');
     expect(await npx('stackhand', 'rehearse', 'template.yaml')).toContain('Hello!! Ada');
     expect(await succeed(project, process.execPath, 'check.ts')).toBe('Hello!! Ada ab app\n');
+  });
+
+  test("the README's provider is rehearsed, and then shipped through stackhand local", async () => {
+    const cwd = join(project, 'readme');
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'provider.ts'), blockWith('README.md', '// provider.ts'));
+    writeFileSync(join(cwd, 'template.yaml'), blockWith('README.md', '# template.yaml'));
+    const local = await startLocal(['--no-install']);
+    onTestFinished(async () => void (await local.stop()));
+    const script = ['npx stackhand rehearse', 'npx stackhand install'].map((text) =>
+      blockWith('README.md', text, 'sh'),
+    );
+    const { code, stdout, stderr } = await run('bash', ['-euc', script.join('')], {
+      cwd,
+      // npx must use the installed package, and never look for one of that name.
+      env: { ...env, ...local.env, npm_config_offline: 'true' },
+    });
+    expect(code, stdout + stderr).toBe(0);
+    expect(stdout).toMatch(/Stackhand is installed[\s\S]*keys: CREATE_COMPLETE/);
   });
 
   test.each(['stackhand', 'stackhand/template', 'stackhand/events'])(

@@ -33,6 +33,7 @@ describe('apply', () => {
         'policy.yaml': 'Statement: [{ Effect: Allow, Action: "Update:*", Principal: "*", Resource: "*" }]',
       },
     );
+    expect(first.stdout).toContain(`service role: ${role}`);
     expect(first.stderr).toMatch(/CREATE_COMPLETE +Cluster/);
     expect(first.stdout).toMatch(/full: CREATE_COMPLETE in \d+ s\n\nOutputs:\n {2}Shape {2}prod-3\n$/);
 

@@ -116,7 +116,10 @@ describe('plan', () => {
 
     expect((await account.run('apply -f guarded.json --yes', files)).code).toBe(1);
     expect(stack.status).toBe('CREATE_COMPLETE');
-    expect((await account.run('apply -f guarded.json --yes --stack-policy open.json', files)).code).toBe(0);
+    expect(await account.run('apply -f guarded.json --yes --stack-policy open.json', files)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('stack policy: new'),
+    });
     expect(stack.resource('Orders').properties.TableName).toBe('b');
   });
 
