@@ -14,8 +14,8 @@ interface Built {
 const built = new Map<string, Built>();
 
 /** Bundles `entry` for a `Handler` and zips it. It is bundled again only when one of its sources has changed. */
-export async function bundledZip(entry: string, handler: string): Promise<Uint8Array> {
-  const key = JSON.stringify([entry, handler]);
+export async function bundledZip(entry: string, handler: string, { compress = true } = {}): Promise<Uint8Array> {
+  const key = JSON.stringify([entry, handler, compress]);
   const earlier = built.get(key);
   if (earlier && earlier.stamp === stampOf(earlier.inputs)) return earlier.zip;
 
@@ -25,7 +25,7 @@ export async function bundledZip(entry: string, handler: string): Promise<Uint8A
     const name = handlerModule(handler);
     const [, exported] = handler.slice(name.length).split('.');
     const { inputs } = await bundleFunction({ entry, outDir, name, handler: exported });
-    const zip = zipPath(outDir);
+    const zip = zipPath(outDir, { compress });
     built.set(key, { zip, inputs, stamp: stampOf(inputs) });
     return zip;
   } finally {

@@ -111,7 +111,8 @@ async function storeArtifact(
   const mayBeNode = typeof Runtime !== 'string' || Runtime.startsWith('nodejs');
   if (kind === 'function' && mayBeNode && typeof Handler === 'string') {
     const entry = await entryToBundle(file, Handler);
-    if (entry) return save(await bundledZip(entry, Handler), '.zip');
+    // A store that takes folders is on this machine, where compressing would only cost time.
+    if (entry) return save(await bundledZip(entry, Handler, { compress: !store.code }), '.zip');
   }
   return kind === 'function' && isFolder && store.code ? store.code(file) : save(zipPath(file), '.zip');
 }

@@ -8,7 +8,7 @@ const MAX_BYTES = 250 * 1024 * 1024;
 const UNIX = 3;
 
 /** Zips a folder, or one file. The same content always gives the same bytes, so a hash of them can name the upload. */
-export function zipPath(path: string): Uint8Array {
+export function zipPath(path: string, { compress = true } = {}): Uint8Array {
   const entries: Zippable = Object.create(null);
   let bytes = 0;
 
@@ -31,5 +31,5 @@ export function zipPath(path: string): Uint8Array {
 
   add(path, '', []);
   // A zip holds local time, so this is the same in every time zone.
-  return zipSync(entries, { mtime: new Date(2020, 0, 1, 12) });
+  return zipSync(entries, { mtime: new Date(2020, 0, 1, 12), level: compress ? 6 : 0 });
 }

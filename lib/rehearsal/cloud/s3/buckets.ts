@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import type { PolicyDocument } from '../../../policy/iam.ts';
 import { ServiceError } from '../core/errors.ts';
 import { randomText } from '../core/values.ts';
 import type { World } from '../core/world.ts';
-import { type Content, contentIn, discard, onSlot } from './contents.ts';
+import { type Content, discard, holdContent, onSlot } from './contents.ts';
 
 export interface Version {
   key: string;
@@ -134,11 +133,9 @@ export async function readObject(
   id?: string,
 ): Promise<Buffer | undefined> {
   const content = bucket && versionOf(bucket, key, id)?.content;
-  return content && (await onSlot(world, 'GET', content.slot)).body;
+  return content && (content.held ?? (await onSlot(world, 'GET', content.slot))).body;
 }
 
-export async function writeObject(world: World, bucket: Bucket, key: string, body: Buffer): Promise<void> {
-  const slot = randomUUID();
-  await onSlot(world, 'PUT', slot, { body });
-  addVersion(world, bucket, key, await contentIn(world, slot));
+export function writeObject(world: World, bucket: Bucket, key: string, body: Buffer): void {
+  addVersion(world, bucket, key, holdContent(body));
 }

@@ -1,7 +1,7 @@
 import { ServiceError } from '../core/errors.ts';
 import type { HttpAnswer } from '../types.ts';
 import { type Bucket, type Version, versionOf } from './buckets.ts';
-import { type Content, onSlot, pickHeaders } from './contents.ts';
+import { type Content, onSlot, pickHeaders, slotOf } from './contents.ts';
 import { matchesEtag, noSuchKey, preconditionFailed, requireAlso, type S3Request } from './request.ts';
 
 const FROM_FAUXQS = /^(?:content-length|content-range|x-amz-checksum-.*|x-amz-mp-parts-count)$/;
@@ -25,7 +25,7 @@ export function requireObject(
 export async function getObject(request: S3Request): Promise<HttpAnswer> {
   const { world, bucket, method, headers, query } = request;
   const version = requireObject(request);
-  const { slot, etag } = version.content;
+  const { etag } = version.content;
   const modified = version.modified.toUTCString();
   const isSameAs = (tag?: string, date?: string): boolean | undefined => {
     if (tag) return matchesEtag(tag, etag);
@@ -35,7 +35,7 @@ export async function getObject(request: S3Request): Promise<HttpAnswer> {
   if (isSameAs(headers['if-none-match'], headers['if-modified-since'])) return { status: 304, headers: { etag } };
 
   const part = query.has('partNumber') ? `?partNumber=${Number(query.get('partNumber'))}` : '';
-  const reply = await onSlot(world, method, slot + part, { headers });
+  const reply = await onSlot(world, method, (await slotOf(world, version.content)) + part, { headers });
   const overrides = [...query].filter(([name]) => name.startsWith('response-'));
   return {
     status: reply.status,

@@ -4,7 +4,7 @@ import { isTrue } from '../core/values.ts';
 import { parseXml, xmlAnswer } from '../core/wire.ts';
 import type { HttpAnswer } from '../types.ts';
 import { addVersion, type Description, removeVersion, requireBucket, type Version, versionOf } from './buckets.ts';
-import { contentIn, discard, onSlot, pickHeaders } from './contents.ts';
+import { contentIn, discard, onSlot, pickHeaders, slotOf } from './contents.ts';
 import { announce } from './notifications.ts';
 import { requireObject, versionHeader } from './reading.ts';
 import { matchesEtag, noSuchKey, preconditionFailed, requireAlso, type S3Request } from './request.ts';
@@ -81,7 +81,7 @@ async function copyObject(request: S3Request, source: ReturnType<typeof requireO
   const from = (directive: string): Description =>
     request.headers[`x-amz-${directive}-directive`] === 'REPLACE' ? given : source;
   const slot = randomUUID();
-  await onSlot(request.world, 'PUT', slot, { from: source.content.slot });
+  await onSlot(request.world, 'PUT', slot, { from: await slotOf(request.world, source.content) });
   const version = await commit(
     request,
     slot,

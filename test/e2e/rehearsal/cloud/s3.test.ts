@@ -31,7 +31,7 @@ it('keeps bytes, metadata and tags under any key, and copies them', async () => 
 });
 
 it('takes an empty body, a stream and a multipart upload', async () => {
-  await put('empty', '');
+  await put('empty', Buffer.alloc(0));
   await put('stream', Readable.from([Buffer.alloc(9000, 'a'), Buffer.from('b')]), { ContentLength: 9001 });
   const upload = {
     Bucket,
@@ -112,6 +112,16 @@ it('keeps versions and delete markers, and lets a bucket go only when the last h
   expect(sizes).toEqual([2, 2, 1]);
   await aws.s3.deleteBucket({ Bucket });
   expect(await code(read('a'))).toBe('NoSuchBucket');
+});
+
+it("serves and copies the rehearsal's own artifacts like any object", async () => {
+  await aws.rehearsal.deploy({
+    template: { Transform: 'AWS::LanguageExtensions', Resources: { Work: queue('work') } },
+  });
+  const [{ Key, ETag }] = (await aws.s3.listObjectsV2({ Bucket: 'rehearsal-assets' })).Contents;
+  const { CopyObjectResult } = await aws.s3.copyObject({ Bucket, Key: 'copy', CopySource: `rehearsal-assets/${Key}` });
+  expect(CopyObjectResult.ETag).toBe(ETag);
+  expect(await read(Key, { Bucket: 'rehearsal-assets' })).toContain('AWS::SQS::Queue');
 });
 
 it('notifies a queue that allows it, of the keys that match', async () => {
