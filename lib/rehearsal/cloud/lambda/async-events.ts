@@ -97,7 +97,7 @@ function follow(lambda: Lambda, event: QueuedEvent, delayMs: number): void {
       for (const cancel of cancels) cancel();
       proceed();
     };
-    const cancels = [executor.onRoom(retry), world.clock.after(event.expires - world.clock.now(), retry)];
+    const cancels = [executor.onRoom(fn, retry), world.clock.after(event.expires - world.clock.now(), retry)];
   }
 
   function proceed(): void {

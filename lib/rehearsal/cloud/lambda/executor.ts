@@ -15,8 +15,8 @@ const MAX_SYNC_PAYLOAD_BYTES = 6_291_456;
 
 export interface Executor {
   hasRoom(fn: LambdaFunction): boolean;
-  /** Calls `retry` once, when an invocation ends or a limit changes. Returns a function that cancels. */
-  onRoom(retry: () => void): () => void;
+  /** Calls `retry` once, when `fn` has room or never will. Returns a function that cancels. */
+  onRoom(fn: LambdaFunction, retry: () => void): () => void;
   /** To be called when a function's settings have changed or it was deleted. */
   refresh(): void;
   /** Runs a function now, whatever the concurrency. */
@@ -37,7 +37,7 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
   /** Longest idle first. */
   let warm: Sandbox[] = [];
   const running: LambdaFunction[] = [];
-  const waiting = new Set<() => void>();
+  const waiting = new Map<() => void, LambdaFunction>();
   let warmLimit = WARM_PROCESSES;
   let closed = false;
 
@@ -51,7 +51,12 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
     const kept = warm.filter(({ alive, configuration }) => alive && current.has(configuration)).slice(-warmLimit);
     for (const sandbox of warm) if (!kept.includes(sandbox)) sandbox.kill();
     warm = kept;
-    for (const retry of [...waiting]) if (waiting.delete(retry) && !closed) retry();
+    const full = new Set<LambdaFunction>();
+    for (const [retry, fn] of [...waiting]) {
+      if (closed || full.has(fn)) continue;
+      if (!hasRoom(fn) && fn.reserved !== 0 && functions.get(fn.name) === fn) full.add(fn);
+      else if (waiting.delete(retry)) retry();
+    }
   }
 
   function sandboxFor(fn: LambdaFunction): Sandbox {
@@ -112,8 +117,8 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
     refresh,
     run,
 
-    onRoom(retry) {
-      waiting.add(retry);
+    onRoom(fn, retry) {
+      waiting.set(retry, fn);
       return () => void waiting.delete(retry);
     },
 

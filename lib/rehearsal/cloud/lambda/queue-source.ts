@@ -112,7 +112,7 @@ export function startPolling({ world, executor, functions }: Lambda, source: Que
 
   function poll(): void {
     while (!stopped && batches < source.maxConcurrency && countVisible(queue) > 0 && !isGathering() && mayPoll()) {
-      if (!executor.hasRoom(fn)) return void executor.onRoom(poll);
+      if (!executor.hasRoom(fn)) return void executor.onRoom(fn, poll);
       windowEnds = undefined;
       const received = receive(queue, batchSize);
       if (received.length === 0) return;
