@@ -3,7 +3,7 @@ import { parseStackId } from '../platform/stack-id.ts';
 import type { Access } from './access.ts';
 import { idOf, parseId } from './empty-bucket/memo.ts';
 import { type OwnedBucket, purgeSome } from './empty-bucket/purge.ts';
-import { reasonToKeep, type StackFacts } from './empty-bucket/verdict.ts';
+import { reasonToKeep, type StackFacts, wasCompleted } from './empty-bucket/verdict.ts';
 import { bucketSchema, connectS3, unlessMissing, WORK_MARGIN_MS } from './s3.ts';
 
 export const schema = {
@@ -42,10 +42,11 @@ export function emptyBucket(
       const { bucket, memo } = parseId(call.id);
       const { StackId } = call.request;
       // Asked again in every invocation: the stack's operation may have ended since the last.
-      let reason = reasonToKeep(bucket, memo, await readFacts(StackId));
+      const facts = await readFacts(StackId);
+      let reason = reasonToKeep(bucket, memo, facts);
       if (!reason) {
         access.bucket(StackId, bucket);
-        reason = await otherOwner(bucket, call);
+        reason = await otherOwner(bucket, facts, call);
       }
       if (!reason) return purge(bucket, call, call.state?.removed ?? 0);
       return { done: true, status: `The bucket ${bucket} was not emptied: ${reason}` };
@@ -66,14 +67,13 @@ function owned(Bucket: string, { request }: HookContext): OwnedBucket {
 }
 
 /** The stack's own list still names a bucket that was deleted behind its back and made again by another stack. */
-async function otherOwner(bucket: string, call: HookContext): Promise<string | undefined> {
+async function otherOwner(bucket: string, facts: StackFacts, call: HookContext): Promise<string | undefined> {
   const s3 = await connectS3();
   const command = new s3.GetBucketTaggingCommand(owned(bucket, call));
   const tagging = await unlessMissing(s3.client.send(command, { abortSignal: call.signal }));
   const owner = tagging?.TagSet?.find(({ Key }) => Key === 'aws:cloudformation:stack-id')?.Value;
-  return owner && owner !== call.request.StackId
-    ? `it now belongs to the stack ${parseStackId(owner).name}`
-    : undefined;
+  if (!owner) return wasCompleted(bucket, facts) ? undefined : 'nothing shows that this stack made it';
+  return owner === call.request.StackId ? undefined : `it now belongs to the stack ${parseStackId(owner).name}`;
 }
 
 async function purge(bucket: string, call: HookContext, removedBefore: number): Promise<object> {

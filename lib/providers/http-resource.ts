@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { type Attributes, defineResource, type HookContext, type ResourceDefinition } from '../index.ts';
+import { isObject } from '../input/json.ts';
 import type { Access } from './access.ts';
-import { checkDeclaration } from './http-resource/declaration.ts';
+import { checkDeclaration, checkSameObject } from './http-resource/declaration.ts';
 import { exchange } from './http-resource/exchange.ts';
 import { type HttpProps, schema } from './http-resource/schema.ts';
 import { draftRequest, overlay, pick, pickAttributes, type Reply } from './http-resource/translate.ts';
@@ -73,6 +74,7 @@ export function httpResource(access: Access): ResourceDefinition<HttpProps> {
       const change = async (): Promise<Attributes> => {
         await checkDeclaration(props);
         if (!props.Create) return lookUp(call);
+        if (!rollingBack) await checkSameObject(props, oldProps.Input);
         const id = apiIdIn(call.id);
         const reply = props.Update && (await exchange(access, call, { operation: 'Update', id }));
         return attributesAfter(call, id, reply, oldData);
@@ -96,7 +98,11 @@ export function httpResource(access: Access): ResourceDefinition<HttpProps> {
       if (!reply) return undefined;
       if (!props.Create) return props;
       const live = props.Read.Input ? await pick(props, reply, 'Read.Input', props.Read.Input) : reply.body;
-      if (typeof live !== 'object' || live === null || Array.isArray(live)) {
+      const fields = Object.keys(props.Input);
+      // A reply that wraps or renames all fields would otherwise pass for being in sync, whatever it held.
+      const comparable = (map: object): boolean =>
+        Boolean(props.Read?.Input) || fields.length === 0 || fields.some((field) => Object.hasOwn(map, field));
+      if (!isObject(live) || !comparable(live)) {
         throw new Error("Read: the reply is not a map of Input's fields: set Read.Input");
       }
       return { ...props, Input: overlay(props.Input, live) };

@@ -147,6 +147,14 @@ test("the docs' object and look-up deploy, and the object's deletion is noticed"
   expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
 });
 
+test("a reply with none of Input's fields does not pass for being in sync", async () => {
+  const stack = await rehearsal.deploy({
+    name: 'shop-wrapped',
+    ...monitor({ Input: { name: 'a' }, Read: { Path: '/monitors' } }),
+  });
+  expect(await read(stack)).toMatchObject({ status: 'NOT_CHECKED', reason: expect.stringContaining('set Read.Input') });
+});
+
 test('a body can place a secret, but not compute with it', async () => {
   const Secrets = { token: '{{resolve:secretsmanager:monitoring/token}}' };
   const Body = '{"placed": "x" & $secrets.token, "computed": $uppercase($secrets.token)}';

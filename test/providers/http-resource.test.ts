@@ -115,6 +115,8 @@ test.each([
   ['Delete.Path: JSONata S0', { Delete: { Path: '/teams/{$id &}' } }],
   ['Create.Path: {name} must give', { Input: { name: '..' }, Create: { Path: '/teams/{name}' } }],
   ['Delete needs a Path', { Delete: {} }],
+  ['Delete needs a Path that', { Create: { Method: 'PUT', Path: '/teams/{name}' }, Delete: {} }],
+  ['Update needs a Path', { Update: {} }],
   ['Delete needs Create', { Create: undefined, Read: {} }],
   ['Read.Method must be GET or POST', { Read: { Method: 'DELETE' } }],
   ['Adopt needs Find and Update', { Adopt: 'true' }],
@@ -154,4 +156,30 @@ test('a look-up only ever reads', async () => {
   expect((await resource.update({ ...props, Input: { name: 'c' } })).Reason).toContain('no such object');
   await resource.delete();
   expect(requests).toEqual(['GET /plans?name=a', 'GET /plans?name=b', 'GET /plans?name=c']);
+});
+
+test.each([
+  ['Create.Path', { Create: { Path: '/orgs/{name}/teams' }, Update: { Path: '/teams/{$id}' } }],
+  ['Update.Path', { Update: { Path: '/teams/{name}' } }],
+  ['Update.Path', { Update: { Path: '/orgs/{name}/teams/{$id}' } }],
+  ['Id', { Id: '$input.name', Update: { Path: '/teams/{$id}' } }],
+])('an update is not sent to the other object that %s names, and it rolls back', async (place, declared) => {
+  const resource = newResource();
+  const named = (name: string) => ({ ...team, ...declared, Input: { name } });
+  replies = [{ id: 1 }];
+  await resource.create(named('ours'));
+  expect((await resource.update(named('theirs'))).Reason).toContain(`${place} names another object`);
+  expect(await resource.update(named('ours'))).toMatchObject({ Status: 'SUCCESS' });
+  await resource.delete();
+  expect(requests.join()).not.toContain('theirs');
+});
+
+test('an update may rename by id, change a query, and bring a path of its own', async () => {
+  const resource = newResource();
+  replies = [{ id: 1 }];
+  const props = { ...team, Update: { Path: '/teams/{$id}?name={name}' } };
+  await resource.create(props);
+  await resource.update({ ...props, Input: { name: 'b' } });
+  await resource.update({ ...props, Input: { name: 'b', org: 'o' }, Update: { Path: '/{org}/teams/{$id}' } });
+  expect(requests.slice(1).map((request) => request.split(' ')[1])).toEqual(['/teams/1?name=b', '/o/teams/1']);
 });

@@ -17,13 +17,17 @@ import { startCaller } from './caller.ts';
 
 const s3 = mockClient(S3Client);
 const access = createAccess([{ stacks: ['shop'], buckets: ['data'] }]);
+let status: string;
 const beingDeleted = async () => ({
   status: 'DELETE_IN_PROGRESS',
-  buckets: [{ logicalId: 'Data', bucket: 'data', status: 'CREATE_COMPLETE' }],
+  buckets: [{ logicalId: 'Data', bucket: 'data', status }],
   policies: new Map([['Data', { deletion: 'Delete', replacement: 'Delete' }]]),
 });
 const caller = await startCaller([s3Object(access), emptyBucket(access, beingDeleted)]);
-beforeEach(() => void s3.reset().onAnyCommand().resolves({}));
+beforeEach(() => {
+  s3.reset().onAnyCommand().resolves({});
+  status = 'CREATE_COMPLETE';
+});
 afterAll(() => caller.close());
 
 const missing = awsError('NotFound', 'Unknown', 404);
@@ -77,3 +81,12 @@ test('a bucket that another stack has tagged as its own is not even listed', asy
   expect((await empty()).Reason).toBe('The bucket data was not emptied: it now belongs to the stack blog');
   expect(s3.commandCalls(ListObjectVersionsCommand)).toEqual([]);
 });
+
+test.each(['CREATE_IN_PROGRESS', 'CREATE_FAILED', 'DELETE_IN_PROGRESS', 'DELETE_COMPLETE'])(
+  'an untagged bucket whose name the stack lists as %s is not even listed',
+  async (listedAs) => {
+    status = listedAs;
+    expect((await empty()).Reason).toBe('The bucket data was not emptied: nothing shows that this stack made it');
+    expect(s3.commandCalls(ListObjectVersionsCommand)).toEqual([]);
+  },
+);

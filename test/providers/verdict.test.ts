@@ -14,16 +14,21 @@ const event = (bucket: string, status: string) => ({ logicalId: 'Data', bucket, 
 interface Case extends Partial<UpdateFacts> {
   /** The bucket that the logical id Data stands for now. */
   holds?: string;
+  /** Its latest status. */
+  last?: string;
   deletion?: string;
   replacement?: string;
   memo?: Partial<Memo> | null;
 }
 
 /** The verdict on the bucket `mine`. The previous operation began at 100, and this one at 200. */
-function verdict(status: string, { holds, deletion = 'Delete', replacement = 'Delete', memo, ...update }: Case) {
+function verdict(
+  status: string,
+  { holds, last = 'CREATE_COMPLETE', deletion = 'Delete', replacement = 'Delete', memo, ...update }: Case,
+) {
   const facts: StackFacts = {
     status,
-    buckets: holds ? [event(holds, 'CREATE_COMPLETE')] : [],
+    buckets: holds ? [event(holds, last)] : [],
     policies: new Map(holds ? [['Data', { deletion, replacement }]] : []),
   };
   if (status.includes('CLEANUP')) {
@@ -65,6 +70,13 @@ test.each<[string, string, Case]>([
     'DELETE_IN_PROGRESS',
     { holds: 'mine', deletion: 'RetainExceptOnCreate' },
   ],
+  ...['IMPORT_COMPLETE', 'UPDATE_COMPLETE'].map((last): [string, string, Case] => [
+    'its DeletionPolicy is RetainExceptOnCreate',
+    'ROLLBACK_IN_PROGRESS',
+    { holds: 'mine', last, deletion: 'RetainExceptOnCreate' },
+  ]),
+  ['imported it', UNDOING, { ...substitute, events: [event('mine', 'IMPORT_COMPLETE'), ...substitute.events] }],
+  ['did not create it', UNDOING, { ...substitute, events: [event('mine', 'UPDATE_FAILED')] }],
   ['cannot be read as plain text', 'DELETE_IN_PROGRESS', { holds: 'mine', deletion: 'unknown' }],
   ['the stack is UPDATE_COMPLETE', 'UPDATE_COMPLETE', { holds: 'mine' }],
   ['the stack is DELETE_FAILED', 'DELETE_FAILED', { holds: 'mine' }],

@@ -16,6 +16,8 @@ const OPENINGS = new Set(['CREATE_IN_PROGRESS', 'UPDATE_IN_PROGRESS', 'IMPORT_IN
 
 type Row = Pick<StackEvent, 'LogicalResourceId' | 'PhysicalResourceId' | 'ResourceType' | 'ResourceStatus'>;
 
+type Operation = Pick<UpdateFacts, 'startedAt' | 'events'>;
+
 export async function readStackFacts(stackId: string): Promise<StackFacts> {
   const client = new CloudFormationClient({ maxAttempts: 10 });
   const { Stacks: [stack] = [] } = await client.send(new DescribeStacksCommand({ StackName: stackId }));
@@ -58,19 +60,23 @@ async function readPolicies(client: CloudFormationClient, stackId: string): Prom
 
 /** Reads back through this operation and the one before it, and no further. */
 async function readHistory(client: CloudFormationClient, stackId: string): Promise<Omit<UpdateFacts, 'policyActions'>> {
-  const operations: { startedAt: number; events: BucketEvent[] }[] = [];
+  const operations: Operation[] = [];
   let rows: Row[] = [];
+  let opening: Operation | undefined;
   for await (const page of paginateDescribeStackEvents({ client }, { StackName: stackId })) {
     for (const event of page.StackEvents ?? []) {
-      rows.push(event);
-      if (event.PhysicalResourceId !== stackId || !OPENINGS.has(event.ResourceStatus ?? '')) continue;
-      // A stack's opening status can be repeated, as when a transform or a hook reports.
-      const repeats = rows.length === 1 && operations.length > 0;
-      if (!repeats) operations.push({ startedAt: Number(event.Timestamp), events: bucketsAmong(rows) });
-      rows = [];
+      const ofStack = event.PhysicalResourceId === stackId;
+      if (ofStack && OPENINGS.has(event.ResourceStatus ?? '')) {
+        // A stack repeats its opening status when a transform, a hook or a consistency check reports. The first counts.
+        opening = { startedAt: Number(event.Timestamp), events: bucketsAmong(rows) };
+      } else if (ofStack && opening) {
+        operations.push(opening);
+        [opening, rows] = [undefined, []];
+      } else rows.push(event);
     }
     if (operations.length >= 2) break;
   }
+  if (opening) operations.push(opening);
   const [current, previous] = operations;
   return {
     startedAt: current?.startedAt ?? Number.POSITIVE_INFINITY,

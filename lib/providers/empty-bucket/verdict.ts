@@ -46,14 +46,13 @@ export function reasonToKeep(bucket: string, memo: Memo | undefined, facts: Stac
   const { status, update } = facts;
   const member = facts.buckets.find((resource) => resource.bucket === bucket);
   const policies = member && facts.policies.get(member.logicalId);
-  const history = [...facts.buckets, ...(update?.events ?? []), ...(update?.previousEvents ?? [])];
-  if (history.some((event) => event.bucket === bucket && event.status === 'DELETE_SKIPPED')) {
-    return 'CloudFormation has retained it';
-  }
+  if (statusesOf(bucket, facts).includes('DELETE_SKIPPED')) return 'CloudFormation has retained it';
 
   if (status === 'DELETE_IN_PROGRESS' || status === 'ROLLBACK_IN_PROGRESS') {
     if (!member) return 'it is not a resource of this stack';
-    return objection('DeletionPolicy', policies?.deletion, status === 'ROLLBACK_IN_PROGRESS');
+    // A creation can also import a bucket that exists, and RetainExceptOnCreate keeps that one.
+    const undoingCreation = status === 'ROLLBACK_IN_PROGRESS' && member.status === 'CREATE_COMPLETE';
+    return objection('DeletionPolicy', policies?.deletion, undoingCreation);
   }
   if (!update) return `the stack is ${status}, so it is not deleting the bucket`;
 
@@ -63,6 +62,17 @@ export function reasonToKeep(bucket: string, memo: Memo | undefined, facts: Stac
   if (policies) return 'it stays in the stack';
   if (action && action !== 'ReplaceAndDelete') return `the change set's policy for it is ${action}`;
   return rollingBack ? afterRollback(bucket, memo, facts, update) : afterUpdate(bucket, memo, facts, update);
+}
+
+/** A resource that failed because its name was taken may still bear that name, so being listed proves nothing. */
+export function wasCompleted(bucket: string, facts: StackFacts): boolean {
+  return statusesOf(bucket, facts).some((status) => /^(CREATE|UPDATE|IMPORT)_COMPLETE$/.test(status));
+}
+
+function statusesOf(bucket: string, { buckets, update }: StackFacts): string[] {
+  return [...buckets, ...(update?.events ?? []), ...(update?.previousEvents ?? [])]
+    .filter((event) => event.bucket === bucket)
+    .map(({ status }) => status);
 }
 
 function afterUpdate(
@@ -93,11 +103,12 @@ function afterRollback(
   update: UpdateFacts,
 ): string | undefined {
   if (!memo || memo.at < update.startedAt) return 'the update that is rolling back did not create it';
-  const own = update.events.filter(({ logicalId }) => logicalId === memo.logicalId);
-  const added = own.some((event) => event.bucket === bucket && event.status === 'CREATE_COMPLETE');
-  if (added) return objection('DeletionPolicy', memo.deletion, true);
+  const own = update.events.filter((event) => event.logicalId === memo.logicalId && event.bucket === bucket);
+  const reached = (status: string): boolean => own.some((event) => event.status === status);
+  if (own.some(({ status }) => status.startsWith('IMPORT_'))) return 'the update that is rolling back imported it';
+  if (reached('CREATE_COMPLETE')) return objection('DeletionPolicy', memo.deletion, true);
   const original = facts.buckets.find(({ logicalId }) => logicalId === memo.logicalId);
-  if (!original || !own.some((event) => event.bucket === bucket)) {
+  if (!original || original.bucket === bucket || !reached('UPDATE_COMPLETE')) {
     return 'the update that is rolling back did not create it';
   }
   // Which of the two policies governs a replacement that is rolled back is not documented.

@@ -1,11 +1,30 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { HttpProps } from './schema.ts';
-import { checkSyntax } from './translate.ts';
+import { checkSyntax, draftRequest, pick } from './translate.ts';
 
 /** Refuses, before any request is sent, a declaration that could not be seen through to its Delete. */
 export async function checkDeclaration(props: HttpProps): Promise<void> {
   const mistakes = [...mistakesIn(props)];
   if (mistakes.length > 0) throw new Error(mistakes.join('; '));
   await checkSyntax(props);
+}
+
+/** Refuses an update in place whose new Input names another object: that one would be overwritten, and later deleted. */
+export async function checkSameObject(props: HttpProps, oldInput: HttpProps['Input']): Promise<void> {
+  const pathOf = (Path?: string) => async (Input: HttpProps['Input']) =>
+    (await draftRequest({ ...props, Input, Read: { Path } }, 'Read', {})).url.pathname;
+  const names: Record<string, (Input: HttpProps['Input']) => Promise<unknown>> = {
+    'Create.Path': pathOf(props.Create?.Path),
+    'Update.Path': pathOf(props.Update?.Path?.replace(/\{[^{}]*\$id\b[^{}]*\}/g, 'id')),
+    Id: (Input) => pick({ ...props, Input }, { body: undefined, headers: {} }, 'Id', props.Id),
+  };
+  for (const [place, nameIn] of Object.entries(names)) {
+    // An expression may be as new as the Input that it reads, or may need a reply.
+    const before = await nameIn(oldInput).catch(() => undefined);
+    if (before !== undefined && !isDeepStrictEqual(before, await nameIn(props.Input))) {
+      throw new Error(`with this Input, ${place} names another object: list the keys that it uses in ReplaceOn`);
+    }
+  }
 }
 
 function* mistakesIn(props: HttpProps): Iterable<string> {
@@ -21,8 +40,13 @@ function* mistakesIn(props: HttpProps): Iterable<string> {
     if (method !== 'GET' && method !== 'POST')
       yield `${name}.Method must be GET or POST, since ${name} changes nothing`;
   }
-  if (props.Delete && !props.Delete.Path && !props.Delete.Body && props.Create?.Method !== 'PUT') {
+  // Without a Path the request goes to Url, which is the object only if that is where it was PUT.
+  const urlIsObject = props.Create?.Method === 'PUT' && !props.Create.Path;
+  if (props.Delete && !props.Delete.Path && !props.Delete.Body && !urlIsObject) {
     yield 'Delete needs a Path that names the object, such as /{$id}';
+  }
+  if (props.Update && !props.Update.Path && !props.Update.Body && props.Create?.Path) {
+    yield 'Update needs a Path that names the object, such as /{$id}';
   }
   if (/\{\{resolve:/.test(JSON.stringify(props.Input))) {
     yield 'Input holds a secret reference, which would be sent unresolved: move it to Secrets, and use $secrets in Body';

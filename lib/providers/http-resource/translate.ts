@@ -1,4 +1,5 @@
 // Properties to requests and replies to values, by the template's JSONata.
+import { isObject } from '../../input/json.ts';
 import type { Job } from './jsonata-worker.ts';
 import { type HttpProps, OPERATIONS, type Operation } from './schema.ts';
 
@@ -73,19 +74,15 @@ export function overlay(declared: unknown, live: unknown): unknown {
   if (live === undefined) return declared;
   if (Array.isArray(live))
     return live.map((item, at) => overlay(Array.isArray(declared) ? declared[at] : undefined, item));
-  if (!isRecord(live))
+  if (!isObject(live))
     return typeof live === 'number' && declared !== '' && Number(declared) === live ? declared : String(live);
-  if (!isRecord(declared)) return live;
+  if (!isObject(declared)) return live;
   return Object.fromEntries(
     Object.entries(declared).map(([key, value]) => [
       key,
       overlay(value, Object.hasOwn(live, key) ? live[key] : undefined),
     ]),
   );
-}
-
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 function overReply(props: HttpProps, { body, headers }: Reply, expressions: Job['expressions']): Promise<unknown[]> {
