@@ -6,7 +6,7 @@ import type { Finding, Gap, Ignored, Observation, Place } from './types.ts';
 export interface Memory {
   findings: Finding[];
   /** The gaps that have been announced. */
-  gaps: string[];
+  gaps: Place[];
 }
 
 export interface Comparison {
@@ -38,13 +38,16 @@ export function compare(before: Memory, seen: Observation): Comparison {
     findings.push({ ...finding, change: gap ? 'unchanged' : 'resolved' });
   }
 
-  const failures = gaps.filter((gap) => !gap.lasting).map(keyOf);
-  const announced = new Set(before.gaps);
+  const failures = gaps.filter((gap) => !gap.lasting).map(({ instance, guard, path }) => ({ instance, guard, path }));
+  const announced = new Set(before.gaps.map(keyOf));
+  const failing = new Set(failures.map(keyOf));
+  // What lies behind a wider gap was not tried, so its failing again afterwards is no news.
+  const untried = before.gaps.filter((gap) => !failing.has(keyOf(gap)) && failures.some((wider) => covers(wider, gap)));
   return {
     findings: findings.sort(byPlace),
     gaps: gaps.sort(byPlace),
-    news: findings.some(({ change }) => change !== 'unchanged') || failures.some((key) => !announced.has(key)),
-    memory: { findings: [...seen.findings, ...kept], gaps: failures },
+    news: findings.some(({ change }) => change !== 'unchanged') || failures.some((gap) => !announced.has(keyOf(gap))),
+    memory: { findings: [...seen.findings, ...kept], gaps: [...failures, ...untried] },
   };
 }
 

@@ -51,7 +51,9 @@ export function judge(
   const found = { ...place, physicalId: physicalId && maskText(physicalId), status: verdict.status };
   if (verdict.status === 'deleted') return { findings: [{ ...found, differences: [], fingerprint: 'deleted' }] };
 
-  const patterns = ignored.flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, '')}/*`]);
+  const patterns = ignored
+    .map((pattern) => pattern.replace(/^(?![/*]|$)/, '/'))
+    .flatMap((pattern) => [pattern, `${pattern.replace(/\/$/, '')}/*`]);
   const isIgnored = (difference: PropertyDifference): boolean =>
     anyMatches(patterns, difference.path) || isSystemTag(difference);
   const sorted = verdict.differences.toSorted((a, b) => (a.path < b.path ? -1 : 1));

@@ -5,6 +5,7 @@ import type { PropertyDifference } from '../report/types.ts';
 import { dig } from './declarations.ts';
 
 const MAX_SHOWN = 500;
+const CONTEXT = 100;
 const MAX_DEPTH = 32;
 
 /** Whatever stands under one of these may be a secret, by any name. */
@@ -35,15 +36,26 @@ export function maskDifference(difference: PropertyDifference, circumstances: Ci
     [expected, actual].some(
       (text) => text !== undefined && (text.includes(MASK) || (!structureOf(text) && looksSecret(text))),
     );
-  const show = (text: string): string => {
+  const masked = (text: string): string => {
     const structure = structureOf(text);
-    return hidden ? MASK : shorten(structure ? JSON.stringify(maskWithin(structure)) : scrubUrls(text), MAX_SHOWN);
+    return hidden ? MASK : structure ? JSON.stringify(maskWithin(structure)) : scrubUrls(text);
   };
+  const [before, now] = [expected, actual].map((text) => (text === undefined ? undefined : masked(text)));
+  const from = startOfExcerpt(before ?? '', now ?? '');
+  const show = (text: string): string => shorten(from > 0 ? `…${text.slice(from).toWellFormed()}` : text, MAX_SHOWN);
   return {
     path,
-    ...(expected !== undefined && { expected: show(expected) }),
-    ...(actual !== undefined && { actual: show(actual) }),
+    ...(before !== undefined && { expected: show(before) }),
+    ...(now !== undefined && { actual: show(now) }),
   };
+}
+
+/** Long values that begin alike would look the same once cut, so they are shown from just before they part. */
+function startOfExcerpt(a: string, b: string): number {
+  let same = 0;
+  while (same < a.length && a[same] === b[same]) same++;
+  const cut = Math.max(a.length, b.length) > MAX_SHOWN;
+  return cut && a !== b && same > MAX_SHOWN - CONTEXT ? same - CONTEXT : 0;
 }
 
 /** A reason, an id or a tag as it may be shown. */

@@ -14,6 +14,15 @@ export async function describeStack(client: CloudFormationClient, StackName: str
   }
 }
 
+/** Such a stack has no resources. */
+export function isEmpty({ StackStatus }: Stack): boolean {
+  return StackStatus === 'REVIEW_IN_PROGRESS' || StackStatus === 'ROLLBACK_COMPLETE';
+}
+
+export function isDeploying({ StackStatus }: Stack): boolean {
+  return StackStatus?.endsWith('_IN_PROGRESS') ?? false;
+}
+
 /** Differs once a deployment has begun. */
 export function revisionOf(stack: Stack | undefined): string {
   return `${stack?.StackStatus} ${stack?.LastUpdatedTime?.getTime()}`;

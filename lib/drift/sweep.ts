@@ -24,13 +24,9 @@ export async function sweep(id: string, named: string[] | undefined, services: S
   const roots = (await collect(paginateDescribeStacks({ client }, {}), (page) => page.Stacks)).filter(
     ({ ParentId, StackStatus }) => !ParentId && StackStatus !== 'DELETE_COMPLETE',
   );
-  let failure: unknown;
-  const sets = await selectStackSets(services, named).catch((error) => {
-    failure = error;
-    return [];
-  });
+  const { sets, names, failure } = await selectStackSets(services, named);
   const stacks = roots.filter((stack) =>
-    named ? anyMatches(named, stack.StackName ?? '') : isSelected(stack, settings) && !isInstanceOfAny(stack, sets),
+    named ? anyMatches(named, stack.StackName ?? '') : isSelected(stack, settings) && !isInstanceOfAny(stack, names),
   );
   const targets = [...stacks.map(targetOf), ...sets];
 
@@ -39,7 +35,7 @@ export async function sweep(id: string, named: string[] | undefined, services: S
     targets.map((target) => ({ action: 'check', sweep: id, target, digest: inDigest.has(fileOf(target.id)) })),
   );
   log.info('sweep started', { sweep: id, stacks: stacks.length, stackSets: sets.length });
-  if (failure) throw new Error(`the StackSets could not be listed: ${messageOf(failure)}`, { cause: failure });
+  if (failure) throw new Error(`a StackSet could not be read: ${messageOf(failure)}`, { cause: failure });
   if (!named) await forgetOthers([...roots.map(targetOf), ...sets], services);
 }
 
@@ -53,23 +49,38 @@ function isSelected(
 }
 
 /** Such a stack is checked with its StackSet, and would otherwise be reported twice. */
-function isInstanceOfAny({ StackName = '' }: Stack, sets: Target[]): boolean {
+function isInstanceOfAny({ StackName = '' }: Stack, sets: string[]): boolean {
   const name = /^StackSet-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.exec(StackName)?.[1];
-  return sets.some((set) => set.name === name);
+  return name !== undefined && anyMatches(sets, name);
 }
 
-async function selectStackSets(services: Services, named: string[] = ['*']): Promise<Target[]> {
+/** `names` covers those that could not be read too. One that fails does not hold up the rest. */
+async function selectStackSets(
+  services: Services,
+  named: string[] = ['*'],
+): Promise<{ sets: Target[]; names: string[]; failure?: unknown }> {
   const { cloudFormation: client, settings } = services;
   const { stackSets = [], exclude = [] } = settings;
-  if (stackSets.length === 0) return [];
-  const pages = paginateListStackSets({ client }, { Status: 'ACTIVE', ...callAs(settings) });
-  const targets: Target[] = [];
-  for (const { StackSetName: name = '' } of await collect(pages, (page) => page.Summaries)) {
-    if (anyMatches(stackSets, name) && anyMatches(named, name) && !anyMatches(exclude, name)) {
-      targets.push(await stackSetTarget(name, services));
+  if (stackSets.length === 0) return { sets: [], names: [] };
+  let names: string[];
+  try {
+    const pages = paginateListStackSets({ client }, { Status: 'ACTIVE', ...callAs(settings) });
+    names = (await collect(pages, (page) => page.Summaries))
+      .map(({ StackSetName = '' }) => StackSetName)
+      .filter((name) => anyMatches(stackSets, name) && anyMatches(named, name) && !anyMatches(exclude, name));
+  } catch (failure) {
+    return { sets: [], names: stackSets, failure };
+  }
+  const sets: Target[] = [];
+  let failure: unknown;
+  for (const name of names) {
+    try {
+      sets.push(await stackSetTarget(name, services));
+    } catch (error) {
+      if (!(error as Error).name.startsWith('StackSetNotFound')) failure = error;
     }
   }
-  return targets;
+  return { sets, names, failure };
 }
 
 export async function stackSetTarget(

@@ -67,20 +67,25 @@ export interface Resource extends Place {
   physicalId?: string;
 }
 
+/** The stack that holds a nested stack or a custom resource, as it was when it listed them. */
+export interface Parent {
+  member: Member;
+  revision: string;
+}
+
 export interface StackTask {
   kind: 'stack';
   place: Place;
   member: Member;
+  parent?: Parent;
   detection?: { id: string; revision: string };
   /** Detections that were spoilt by throttling. */
   spoilt?: number;
 }
 
-export interface CustomTask {
+export interface CustomTask extends Parent {
   kind: 'custom';
   place: Resource;
-  member: Member;
-  revision: string;
 }
 
 export interface GuardTask {

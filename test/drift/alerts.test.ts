@@ -52,6 +52,14 @@ describe('what is alerted on', () => {
     expect(await sweep()).toEqual([]);
   });
 
+  test('long values are shown where they differ', async () => {
+    const text = (middle: string) => `${'lorem '.repeat(200)}${middle}${' ipsum'.repeat(200)}`;
+    const { account } = await watched({ Queue: { live: { '/Description': [text('open'), text('closed')] } } });
+    const { expected = '', actual = '' } = account.reports[0]?.findings[0]?.differences[0] ?? {};
+    expect(expected).toMatch(/^….*lorem open ipsum.*…$/);
+    expect([actual.includes('lorem closed ipsum'), actual.length]).toEqual([true, 500]);
+  });
+
   test('drift ends when its resource leaves the stack', async () => {
     const { shop, sweep } = await watched({ Queue: { live: timeout('1') }, Other: {} });
     delete shop.resources.Queue;
@@ -160,6 +168,19 @@ describe('what could not be checked', () => {
     expect(brief(await account.sweep())).toEqual(['shop unchecked', 'App/Queue unchanged deleted', `.? ${reason}`]);
   });
 
+  test('a failure is not said again after a wider one has hidden it', async () => {
+    const { shop, sweep } = await watched({ Queue: { failure: 'AccessDenied' } });
+    shop.status = 'UPDATE_FAILED';
+    expect(await sweep()).toHaveLength(2);
+    shop.status = 'UPDATE_COMPLETE';
+    expect(await sweep()).toEqual([]);
+  });
+
+  test("Stackhand's waits have nothing to check, and are not listed", async () => {
+    const { account } = await watched({ A: { Type: 'Custom::WaitHandle' }, B: { Type: 'Custom::WaitCondition' } });
+    expect(account.reports).toMatchObject([{ outcome: 'in-sync', unchecked: [], warnings: [] }]);
+  });
+
   test('a nested stack that is denied loses nothing of its siblings', async () => {
     const account = fakeAccount();
     const [A, AB] = ['a', 'ab'].map((name) => ({ nested: account.add(name, { Queue: { live: 'DELETED' } }) }));
@@ -219,6 +240,76 @@ describe('what could not be checked', () => {
   });
 });
 
+describe('a deployment during a check', () => {
+  /** Runs `change` at the first such call, and `end` when the stack is next described after that has been seen. */
+  function during(account: ReturnType<typeof fakeAccount>, call: string, change: () => void, end = () => {}) {
+    let looks = -1;
+    account.before = (action) => {
+      if (looks < 0 && action === call) {
+        looks = 0;
+        change();
+      } else if (looks >= 0 && action === 'DescribeStacks' && ++looks === 3) end();
+    };
+  }
+
+  test.each([
+    ['removes a nested stack', 'UPDATE_COMPLETE'],
+    ['deletes the root', 'DELETE_COMPLETE'],
+  ])('that %s is no drift', async (_, status) => {
+    const account = fakeAccount();
+    const child = account.add('child', { Queue: {} });
+    const shop = account.add('shop', { App: { nested: child } });
+    await account.sweep();
+    during(account, 'GetTemplate', () => {
+      child.status = 'DELETE_COMPLETE';
+      Object.assign(shop, { status, resources: {} });
+    });
+    expect(await account.sweep()).toEqual([]);
+  });
+
+  test.each<[string, FakeResource['reply'], string[]]>([
+    ['nothing', {}, []],
+    ['drift', { status: 'DELETED' }, ['shop drifted', 'User new deleted']],
+  ])('is waited for by a custom resource, which then reports %s', async (_, reply, reported) => {
+    const User: FakeResource = { Type: 'Custom::User', reply: {} };
+    const { account, shop, sweep } = await watched({ User });
+    during(
+      account,
+      'read',
+      () => {
+        shop.status = 'UPDATE_IN_PROGRESS';
+        User.reply = { status: 'NOT_CHECKED', reason: 'a request for it is in progress' };
+      },
+      () => {
+        shop.status = 'UPDATE_COMPLETE';
+        User.reply = reply;
+      },
+    );
+    expect(await sweep()).toEqual(reported);
+  });
+
+  test.each(['DetectStackDrift', 'ListStackResources'])(
+    'that deletes the stack at %s resolves nothing',
+    async (call) => {
+      const guards = [{ stacks: ['*'], terminationProtection: true }];
+      const { account, shop, sweep } = await watched({ Queue: { live: timeout('1') } }, { guards });
+      during(account, call, () => Object.assign(shop, { status: 'DELETE_COMPLETE', resources: {} }));
+      expect(await sweep()).toEqual([]);
+    },
+  );
+
+  test('guards pass over a stack that is only planned, and wait for one that is being made', async () => {
+    const { account, sweep } = await watched({}, { guards: [{ stacks: ['new-*'], terminationProtection: true }] });
+    account.add('new-plan', {}, { status: 'REVIEW_IN_PROGRESS' });
+    const made = account.add('new-app', {}, { status: 'CREATE_IN_PROGRESS' });
+    let looks = 0;
+    account.before = (_, { StackName }) => {
+      if (StackName === made.id && ++looks === 5) Object.assign(made, { status: 'CREATE_COMPLETE', protected: true });
+    };
+    expect(await sweep()).toEqual([]);
+  });
+});
+
 describe('ignore rules', () => {
   const live: Changes = { '/Tags/0/Value': ['a', 'b'], '/TagsX': ['a', 'b'] };
   const both = ['/Tags/0/Value', '/TagsX'];
@@ -244,7 +335,7 @@ describe('ignore rules', () => {
     const resources: Record<string, FakeResource> = { All: { live }, Some: { live }, Mended: { live: timeout('1') } };
     const { shop, sweep } = await watched(resources);
     const ignoring = (IgnoreDrift: unknown) => ({ live, Metadata: { Stackhand: { IgnoreDrift } } });
-    shop.resources = { All: ignoring(true), Some: ignoring(['/Tags*']), Mended: ignoring('/Tags*') };
+    shop.resources = { All: ignoring(true), Some: ignoring(['/TagsX', 'Tags']), Mended: ignoring('/Tags*') };
     expect(await sweep()).toEqual(['shop resolved', 'Mended resolved modified']);
   });
 

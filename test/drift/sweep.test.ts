@@ -80,6 +80,18 @@ test('StackSets that cannot be listed end in the dead-letter queue, and the stac
   expect(account.deadLetters).toEqual(['{"stackhand":1,"action":"sweep"}']);
 });
 
+test('a StackSet that cannot be read loses no other, and its local stack is not reported in its place', async () => {
+  const account = fakeAccount({ stackSets: ['*'] });
+  const resources = { Role: { live: 'DELETED' as const } };
+  for (const name of ['denied', 'fine']) account.sets.set(name, [{ account: '111111111111', resources }]);
+  account.add('StackSet-denied-0a1b2c3d-1111-2222-3333-0123456789ab', resources);
+  account.before = (_, { StackSetName }) => {
+    if (StackSetName === 'denied') throw awsError('AccessDenied', 'denied', 403);
+  };
+  expect(await account.sweep()).toMatchObject([{ findings: [{ stack: 'fine' }] }]);
+  expect(account.deadLetters).toHaveLength(1);
+});
+
 test('overlapping sweeps report once', async () => {
   const account = fakeAccount();
   const shop = account.add('shop', { Queue: {} });

@@ -1,11 +1,11 @@
 import type { ReadReply } from '../../ledger/index.ts';
 import { judge, logicalIdOf, type Verdict } from '../judge.ts';
-import { describeStack, revisionOf } from '../stacks.ts';
 import type { CheckContext, CustomTask, Step } from '../types.ts';
+import { ifDeployed } from './children.ts';
 
 /** Asks a custom resource's provider, since CloudFormation cannot. */
 export async function checkCustom(task: CustomTask, context: CheckContext): Promise<Step> {
-  const { place: resource, member, revision } = task;
+  const { place: resource, member } = task;
   const { stackId } = member;
   const { resourceType: type, physicalId = '' } = resource;
   const verdict = verdictOf(
@@ -13,12 +13,10 @@ export async function checkCustom(task: CustomTask, context: CheckContext): Prom
   );
   if (verdict.status === 'in-sync') return {};
 
-  const drifted = verdict.status !== 'unchecked';
-  if (drifted && revisionOf(await describeStack(context.cloudFormation, stackId)) !== revision) {
-    const interrupted: Verdict = { status: 'unchecked', reason: 'the stack was deployed during the check' };
-    return judge(resource, interrupted, await context.declarations(member), context);
-  }
-  return judge(resource, verdict, await context.declarations(member), context);
+  // Without a record there is nothing to tell, unless there was drift: a deployment may have replaced the resource.
+  const silent = verdict.status === 'unchecked' && verdict.lasting && context.earlier.length === 0;
+  const instead = silent ? undefined : await ifDeployed(resource, task, context);
+  return instead ?? judge(resource, verdict, await context.declarations(member), context);
 }
 
 function verdictOf(reply: ReadReply | undefined): Verdict {

@@ -1,9 +1,9 @@
-import { GetStackPolicyCommand } from '@aws-sdk/client-cloudformation';
+import { GetStackPolicyCommand, type Stack } from '@aws-sdk/client-cloudformation';
 import type { DriftSettings } from '../../platform/drift-settings.ts';
 import { dig } from '../declarations.ts';
 import { anyMatches } from '../judge.ts';
 import { structureOf } from '../mask.ts';
-import { describeStack } from '../stacks.ts';
+import { describeStack, isDeploying, isEmpty } from '../stacks.ts';
 import type { CheckContext, Guard, GuardTask, Step } from '../types.ts';
 
 export const GUARDS: Guard[] = ['terminationProtection', 'stackPolicy'];
@@ -13,14 +13,21 @@ export function isDemanded(guard: Guard, stack: string, { guards = [] }: DriftSe
 }
 
 export async function checkGuard({ place }: GuardTask, context: CheckContext): Promise<Step> {
-  const detail = await breachOf(place.guard, context);
+  const stack = await describeStack(context.cloudFormation, context.target.id);
+  if (!stack || isEmpty(stack)) return { ignored: [place] };
+  // A tool may set the protection once the stack exists, and lifts it in order to delete the stack.
+  if (isDeploying(stack)) return { waitingFor: `the stack is ${stack.StackStatus}` };
+  const detail = await breachOf(place.guard, stack, context);
   return detail ? { findings: [{ ...place, status: 'unguarded', detail, differences: [], fingerprint: detail }] } : {};
 }
 
-async function breachOf(guard: Guard, { cloudFormation, target }: CheckContext): Promise<string | undefined> {
+async function breachOf(
+  guard: Guard,
+  stack: Stack,
+  { cloudFormation, target }: CheckContext,
+): Promise<string | undefined> {
   if (guard === 'terminationProtection') {
-    const stack = await describeStack(cloudFormation, target.id);
-    return stack && !stack.EnableTerminationProtection ? 'termination protection is off' : undefined;
+    return stack.EnableTerminationProtection ? undefined : 'termination protection is off';
   }
   const { StackPolicyBody } = await cloudFormation.send(new GetStackPolicyCommand({ StackName: target.id }));
   if (!StackPolicyBody) return 'there is no stack policy';

@@ -3,16 +3,16 @@ import {
   type DescribeStackDriftDetectionStatusOutput as Detection,
   DetectStackDriftCommand,
   paginateDescribeStackResourceDrifts,
-  paginateListStackResources,
   type StackResourceDrift,
 } from '@aws-sdk/client-cloudformation';
 import { messageOf } from '../../aws/log.ts';
 import { collect } from '../client.ts';
-import { dig, isCustom, NESTED_STACK } from '../declarations.ts';
+import { dig } from '../declarations.ts';
 import { gapAt, ignoredOf, judge, logicalIdOf, merge, type Verdict } from '../judge.ts';
 import { structureOf } from '../mask.ts';
-import { describeStack, revisionOf } from '../stacks.ts';
-import type { CheckContext, Member, Observation, Resource, StackTask, Step, Task } from '../types.ts';
+import { describeStack, isDeploying, isEmpty, revisionOf } from '../stacks.ts';
+import type { CheckContext, Finding, Member, Observation, StackTask, Step, Task } from '../types.ts';
+import { ifDeployed, isChild, resourcesOf, taskFor } from './children.ts';
 import { UNSUPPORTED, verdictOfRow } from './rows.ts';
 
 const MAX_SPOILT = 3;
@@ -24,29 +24,23 @@ const CHECKABLE = new Set([
   'IMPORT_COMPLETE',
   'IMPORT_ROLLBACK_COMPLETE',
 ]);
-/** Such a stack has no resources. */
-const EMPTY = new Set(['REVIEW_IN_PROGRESS', 'ROLLBACK_COMPLETE']);
-/** Nothing stands behind these that could drift. */
-const INTANGIBLE = new Set([
-  'AWS::CDK::Metadata',
-  'AWS::CloudFormation::WaitCondition',
-  'AWS::CloudFormation::WaitConditionHandle',
-]);
 
 /** Runs CloudFormation's detection on one stack, and leaves a task for each nested stack and custom resource. */
 export function checkStack(task: StackTask, context: CheckContext): Promise<Step> {
   return task.detection ? followDetection(task, task.detection, context) : startDetection(task, context);
 }
 
-async function startDetection(task: StackTask, { cloudFormation }: CheckContext): Promise<Step> {
-  const { stackId, path } = task.member;
+async function startDetection(task: StackTask, context: CheckContext): Promise<Step> {
+  const { cloudFormation } = context;
+  const { stackId } = task.member;
   const stack = await describeStack(cloudFormation, stackId);
-  if (!stack && path) {
-    return { findings: [{ ...task.place, status: 'deleted', differences: [], fingerprint: 'deleted' }] };
+  if (!stack && task.parent) {
+    const deleted: Finding = { ...task.place, status: 'deleted', differences: [], fingerprint: 'deleted' };
+    return (await ifDeployed(task.place, task.parent, context)) ?? { findings: [deleted] };
   }
   const status = stack?.StackStatus ?? 'DELETE_COMPLETE';
-  if (!stack || EMPTY.has(status)) return gapAt(task.place, `the stack is ${status}, and has no resources`, true);
-  if (status.endsWith('_IN_PROGRESS')) return { waitingFor: `the stack is ${status}` };
+  if (!stack || isEmpty(stack)) return gapAt(task.place, `the stack is ${status}, and has no resources`, true);
+  if (isDeploying(stack)) return { waitingFor: `the stack is ${status}` };
   if (!CHECKABLE.has(status)) return gapAt(task.place, `CloudFormation cannot check a stack that is ${status}`);
   try {
     const { StackDriftDetectionId: id = '' } = await cloudFormation.send(
@@ -74,48 +68,30 @@ async function followDetection(
 
   const resources = await resourcesOf(member, context);
   const verdictOf = await readResults(member, detection, context);
-  const native = resources.filter(({ resourceType }) => resourceType !== NESTED_STACK && !isCustom(resourceType));
+  const native = resources.filter((resource) => !isChild(resource));
   const verdicts = native.map((resource) => [resource, verdictOf(logicalIdOf(resource))] as const);
   const afresh = { ...task, detection: undefined };
   if (spoilt < MAX_SPOILT && verdicts.some(([, verdict]) => wasThrottled(verdict))) {
     return { waitingFor: 'drift detection was throttled', as: { ...afresh, spoilt: spoilt + 1 } };
   }
-  if (native.length === resources.length && verdicts.every(([, { status }]) => status === 'in-sync')) return {};
+  const inSync = verdicts.every(([, { status }]) => status === 'in-sync');
+  // A deployment's half-applied changes look like drift, and a stack's deletion like the end of it.
+  const tellsNothing = inSync && context.earlier.length === 0;
+  if (!tellsNothing && revisionOf(await describeStack(cloudFormation, member.stackId)) !== revision) {
+    return { waitingFor: 'the stack was deployed during the check', as: afresh };
+  }
+  if (inSync && native.length === resources.length) return {};
 
   const declared = await context.declarations(member);
   const parts: Partial<Observation>[] = verdicts.map(([resource, verdict]) =>
     judge(resource, verdict, declared, context),
   );
   const next: Task[] = [];
-  for (const resource of resources.filter((candidate) => !native.includes(candidate))) {
-    const { physicalId: stackId = '', ...place } = resource;
-    if (ignoredOf(resource, declared, context) === true) parts.push({ ignored: [place] });
-    else if (isCustom(resource.resourceType)) next.push({ kind: 'custom', place: resource, member, revision });
-    else {
-      const secretParameters = declared.secretParametersOf(logicalIdOf(resource));
-      next.push({ kind: 'stack', place, member: { stackId, path: place.path, secretParameters } });
-    }
+  for (const child of resources.filter(isChild)) {
+    if (ignoredOf(child, declared, context) === true) parts.push({ ignored: [{ path: child.path }] });
+    else next.push(taskFor(child, { member, revision }, declared));
   }
-  const seen = merge(parts);
-  // A deployment's half-applied changes look like drift.
-  if (seen.findings.length > 0 && revisionOf(await describeStack(cloudFormation, member.stackId)) !== revision) {
-    return { waitingFor: 'the stack was deployed during the check', as: afresh };
-  }
-  return { ...seen, next };
-}
-
-async function resourcesOf({ stackId, path }: Member, { cloudFormation: client }: CheckContext): Promise<Resource[]> {
-  const pages = paginateListStackResources({ client }, { StackName: stackId });
-  return (await collect(pages, (page) => page.StackResourceSummaries))
-    .filter(
-      (row) =>
-        row.PhysicalResourceId && row.ResourceStatus !== 'DELETE_COMPLETE' && !INTANGIBLE.has(row.ResourceType ?? ''),
-    )
-    .map(({ LogicalResourceId = '', ResourceType = '', PhysicalResourceId }) => ({
-      path: path ? `${path}/${LogicalResourceId}` : LogicalResourceId,
-      resourceType: ResourceType,
-      physicalId: PhysicalResourceId,
-    }));
+  return { ...merge(parts), next };
 }
 
 /** The stack's own drift status is not consulted: it can say IN_SYNC beside failures, and beside modified rows. */
