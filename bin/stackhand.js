@@ -2,8 +2,11 @@
 // Nothing is imported before the version check, and the syntax here is old enough for any Node that reads ESM.
 const [major, minor] = process.versions.node.split('.').map(Number);
 
-if (major < 22 || (major === 22 && minor < 12)) {
-  console.error(`stackhand needs Node 22.12 or later, but this is Node ${process.versions.node}.`);
+// The rehearsal's S3 imports node:sqlite, which needs a flag before 22.13 and 23.4.
+if (major < 22 || (major === 22 && minor < 13) || (major === 23 && minor < 4)) {
+  console.error(
+    `stackhand needs Node ${major === 23 ? '23.4' : '22.13'} or later, but this is Node ${process.versions.node}.`,
+  );
   process.exitCode = 2;
 } else {
   import('../dist/lib/cli/main.js').then((cli) => cli.main(process.argv.slice(2)));

@@ -14,8 +14,13 @@ function launchOn(version: string) {
   return run(process.execPath, ['--require', './pretend.cjs', 'bin/stackhand.js', 'demo'], { cwd });
 }
 
-test.each(['18.20.4', '20.20.2', '22.11.0'])('on Node %s the command says so and imports nothing', async (version) => {
-  const stderr = `stackhand needs Node 22.12 or later, but this is Node ${version}.\n`;
+test.each([
+  ['18.20.4', '22.13'],
+  ['20.20.2', '22.13'],
+  ['22.12.0', '22.13'],
+  ['23.3.0', '23.4'],
+])('on Node %s the command says so and imports nothing', async (version, needed) => {
+  const stderr = `stackhand needs Node ${needed} or later, but this is Node ${version}.\n`;
   expect(await launchOn(version)).toEqual({ code: 2, stdout: '', stderr });
 });
 

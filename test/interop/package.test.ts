@@ -12,7 +12,7 @@ import { startLocal } from '../support/local.ts';
 const scratch = mkdtempSync(join(tmpdir(), 'stackhand-package-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-const { devDependencies } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
+const { devDependencies, engines } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
 
 // What `npm run` leaves in the environment would point a nested npm back at this checkout.
 const env = { npm_config_local_prefix: '', npm_config_audit: 'false', npm_config_fund: 'false' };
@@ -173,4 +173,17 @@ describe.each([
       'stackhand.yaml',
     ]);
   });
+});
+
+test('the demo runs, with no warning, on the oldest Node that the package allows', async () => {
+  const folder = join(scratch, 'oldest');
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ allowScripts: { node: true } }));
+  const version = `${engines.node.replace('>=', '')}.0`;
+  await succeed(folder, 'npm', 'install', '--prefer-offline', `node@${version}`);
+  const node = join(folder, 'node_modules/node/bin/node');
+  expect(await succeed(folder, node, '--version')).toBe(`v${version}\n`);
+  const { code, stdout, stderr } = await run(node, [packagePath('bin/stackhand.js'), 'demo'], { cwd: folder });
+  expect(code, stdout + stderr).toBe(0);
+  expect(stderr).not.toContain('Warning');
 });

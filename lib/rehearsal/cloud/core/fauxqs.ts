@@ -21,12 +21,24 @@ export const CONTENT_BUCKET = 'contents';
 
 type App = ReturnType<typeof import('fauxqs').buildApp>;
 
+/** It imports node:sqlite for a feature that is not used here, and Node 22 would warn of that amid the user's output. */
+async function importFauxqs(): Promise<typeof import('fauxqs')> {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  try {
+    process.getBuiltinModule('node:sqlite');
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+  return import('fauxqs');
+}
+
 /** Calls fauxqs in-process, so that it has no port to get round the gateway by. It is loaded on first use. */
 export function connectFauxqs(clock: Clock): Fauxqs {
   let loading: Promise<{ app: App }> | undefined;
 
   async function load(): Promise<{ app: App }> {
-    const { buildApp } = await import('fauxqs');
+    const { buildApp } = await importFauxqs();
     const app = buildApp({ logger: false });
     // Its own parser stops at 11 MiB, which a function's zip can exceed.
     app.addContentTypeParser('application/octet-stream', (_request: unknown, stream: NodeJS.ReadableStream) =>
