@@ -36,6 +36,12 @@ Parameters:
     MinLength: 2
     MaxLength: 3200
     Description: The routes of stackhand.yaml, as JSON.
+  NotifyConcurrency:
+    Type: Number
+    Default: 2
+    MinValue: 2
+    MaxValue: 1000
+    Description: One more than there are routes. A silent destination holds one execution, so one is always free.
   WebhookParameters:
     Type: CommaDelimitedList
     Default: ""
@@ -491,7 +497,7 @@ Resources:
       EventSourceArn: !GetAtt NotifyQueue.Arn
       BatchSize: 10
       FunctionResponseTypes: [ReportBatchItemFailures]
-      ScalingConfig: { MaximumConcurrency: 2 }
+      ScalingConfig: { MaximumConcurrency: !Ref NotifyConcurrency }
 
 Outputs:
   EventsTopic:

@@ -40,6 +40,8 @@ async function why(stack: string, options: Options): Promise<void> {
     const because = isStackSet ? 'it has no stack instances' : 'its first change set has not been executed';
     throw new Error(`${stack} has had no operation yet: ${because}`);
   }
+  if (!options.json && report.outcome !== 'running')
+    note(`The last operation ended at ${report.time.slice(0, 19).replace('T', ' ')} UTC.`);
   print(options.json ? JSON.stringify(report, null, 2) : terminalReport(report));
   if (report.severity === 'error') process.exitCode = 1;
 }

@@ -6,6 +6,7 @@ import {
 } from '@aws-sdk/client-cloudformation';
 import { messageOf } from '../aws/log.ts';
 import { parseStackId } from '../platform/stack-id.ts';
+import { hidesValue, maskValues } from '../stack-events/hidden-values.ts';
 import { maskerFor } from '../stack-events/secrets.ts';
 import { growingPause } from './pause.ts';
 import type { Session } from './session.ts';
@@ -83,9 +84,14 @@ export async function followOperation(
 }
 
 /** A service's error may quote a secret that it refused, and these events go to a CI job's log. */
-function masked({ ResourceProperties: _, ...event }: StackEvent, properties: Set<string | undefined>): StackEvent {
+function masked(
+  { ResourceProperties: own = '', ...event }: StackEvent,
+  properties: Set<string | undefined>,
+): StackEvent {
   // Only a failure's reason is worth scanning every resource's properties for.
-  const mask = maskerFor(/FAILED$/.test(event.ResourceStatus ?? event.HookStatus ?? '') ? properties : []);
+  const hasFailed = [event.ResourceStatus, event.HookStatus].some((status) => status?.endsWith('FAILED'));
+  const byName = maskerFor(hasFailed ? properties : []);
+  const mask = (text: string): string => (hasFailed && hidesValue(own) ? maskValues(byName(text), own) : byName(text));
   const { ResourceStatusReason: reason, HookStatusReason: hookReason } = event;
   return { ...event, ResourceStatusReason: reason && mask(reason), HookStatusReason: hookReason && mask(hookReason) };
 }

@@ -53,7 +53,8 @@ function bodyOf(report: Report): Body {
 
 function deploymentBody(report: DeploymentReport): Body {
   const { cause, rollbackCause, changes } = report;
-  const undone = report.status.includes('ROLLBACK') ? ' before the rollback' : '';
+  const wasDeleted = report.operation !== 'delete' && report.status.startsWith('DELETE');
+  const undone = report.status.includes('ROLLBACK') || wasDeleted ? ' before the rollback' : '';
   const changeSections = CHANGE_ACTIONS.map((action) => {
     const entries = changes.filter((change) => change.action === action).map(resourceName);
     return { heading: `${action.replace(/^./, (first) => first.toUpperCase())}${undone} (${entries.length})`, entries };
@@ -65,7 +66,7 @@ function deploymentBody(report: DeploymentReport): Body {
       { heading: 'Cause', entries: cause ? [describeCause(cause)] : [] },
       { heading: 'Why the rollback failed', entries: rollbackCause ? [describeCause(rollbackCause)] : [] },
       ...report.remedies.map(({ purpose, command }) => ({ heading: purpose, entries: [command] })),
-      { heading: 'Also failed', entries: report.otherFailures.map(describeCause) },
+      { heading: 'Also failed', entries: describeAlike(report.otherFailures) },
       { heading: 'Warnings', entries: report.warnings },
       ...changeSections,
     ],
@@ -74,6 +75,7 @@ function deploymentBody(report: DeploymentReport): Body {
 
 function deploymentVerdict(report: DeploymentReport): string {
   const { operation, status, outcome } = report;
+  if (outcome === 'unknown' && status === 'DELETE_COMPLETE') return 'deleted, by request or by a failed create';
   if (outcome !== 'failed' || operation === 'delete') return verdict(report);
   const rolledBack = status.endsWith('ROLLBACK_COMPLETE');
   if (operation === 'rollback') return rolledBack ? 'the failed deployment is now rolled back' : 'rollback failed';
@@ -91,10 +93,22 @@ function verdict({ operation, outcome, status, severity }: DeploymentReport | St
 }
 
 function describeCause(cause: Cause): string {
-  const { path, resourceType, hook } = cause;
-  const reason = bareReason(cause.reason);
-  const subject = [path && resourceName({ path, resourceType }), hook && `hook ${hook}`].filter(Boolean).join(', ');
-  return subject ? `${subject}: ${reason}` : reason;
+  const subject = subjectOf(cause);
+  return subject ? `${subject}: ${bareReason(cause.reason)}` : bareReason(cause.reason);
+}
+
+function subjectOf({ path, resourceType, hook }: Cause): string {
+  return [path && resourceName({ path, resourceType }), hook && `hook ${hook}`].filter(Boolean).join(', ');
+}
+
+/** One entry for each reason, so that a failure which struck many resources hides no other. */
+function describeAlike(causes: Cause[]): string[] {
+  return [...Map.groupBy(causes, ({ reason }) => bareReason(reason)).values()].flatMap((alike) => {
+    const [first, ...others] = [...new Map(alike.map((cause) => [subjectOf(cause), cause])).values()];
+    const same =
+      others.length > 0 ? `\nLikewise: ${others.map((cause) => cause.path ?? subjectOf(cause)).join(', ')}` : '';
+    return first ? [`${describeCause(first)}${same}`] : [];
+  });
 }
 
 function resourceName({ path, resourceType }: { path: string; resourceType?: string }): string {

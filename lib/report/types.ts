@@ -57,7 +57,7 @@ export interface Remedy {
 }
 
 interface OperationReport extends BaseReport {
-  /** `running` comes only from `stackhand why`. `unknown` goes with a status that this version does not know. */
+  /** `running` comes only from `stackhand why`. `unknown`: a status that this version does not know, or too little detail. */
   outcome: 'succeeded' | 'failed' | 'running' | 'unknown';
   /** The name of the stack or StackSet. */
   stack: string;

@@ -11,7 +11,7 @@ import { firstCheck } from './messages/hint.ts';
 import { type IncomingEvent, isStackArn, UnreadableMessage } from './messages/incoming.ts';
 import { type Message, readMessage } from './messages/read.ts';
 import { singleEventMessage } from './messages/single-event.ts';
-import { IN_REVIEW, STACK_TYPE } from './status.ts';
+import { beginsUndoing, IN_REVIEW, STACK_TYPE } from './status.ts';
 
 export interface ConsumerOptions {
   cloudFormation: Api['cloudFormation'];
@@ -43,6 +43,8 @@ export function createConsumer(options: ConsumerOptions): Consumer {
     const { resource } = event;
     if (!resource) {
       const check = firstCheck(event);
+      // Should the API stop answering, nothing else would tell a delete from the end of a failed create.
+      if (beginsUndoing(event.status)) await journal.noteUndoing(check.hint);
       if (isClosing(check.hint)) await runCheck(checker, check);
       else if (event.status !== IN_REVIEW) await watch(checker, check);
     } else if (resource.type === STACK_TYPE && resource.physicalId && isStackArn(resource.physicalId)) {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { changeRecord, type StateStore } from '../aws/state-store.ts';
-import { overlap, type Span } from './messages/hint.ts';
+import { type Hint, overlap, type Span } from './messages/hint.ts';
 
 /** An operation's end, as far as it is known. */
 export interface Ending {
@@ -28,6 +28,8 @@ export interface Page {
   nested?: true;
   /** When the API last said that it is nested. A retained stack outlives its parent, so later events are checked again. */
   nestedAt?: number;
+  /** The latest events that began a rollback or a delete, oldest first. Read only when the history cannot be. */
+  undoings?: Hint[];
 }
 
 export type Claim =
@@ -39,7 +41,10 @@ export interface Journal {
   /** The claim's id is that of the first try, so a repeat carries it however much more the API has told by then. */
   claim(stackId: string, ending: Ending): Promise<Claim>;
   markNested(stackId: string, confirmedAt?: number): Promise<void>;
+  noteUndoing(hint: Hint): Promise<void>;
 }
+
+const MAX_UNDOINGS = 10;
 
 /** Longer than the function can run, and shorter than its queue's visibility timeout. */
 const LEASE_MS = 100_000;
@@ -89,6 +94,14 @@ export function createJournal(store: StateStore, now: () => number): Journal {
 
     async markNested(stackId, confirmedAt) {
       await change(stackId, (current) => ({ ...current, nested: true, nestedAt: confirmedAt ?? current.nestedAt }));
+    },
+
+    async noteUndoing(hint) {
+      await change(hint.stackId, (current) => {
+        const { undoings = [] } = current;
+        if (undoings.some(({ time, status }) => time === hint.time && status === hint.status)) return current;
+        return { ...current, undoings: [...undoings, hint].sort((a, b) => a.time - b.time).slice(-MAX_UNDOINGS) };
+      });
     },
   };
 }

@@ -2,7 +2,8 @@
 
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
 import type { DeploymentReport, StackSetReport } from '../report/types.ts';
-import { operationId, reportFromHint } from './explain/deployment-report.ts';
+import { operationId } from './explain/deployment-report.ts';
+import { reportFromHints } from './explain/from-hints.ts';
 import { type Api, describeStack, isAbsence, nameOf, readOperations } from './explain/history.ts';
 import { explainOperation, tagsOf } from './explain/index.ts';
 import { isStackStatus, mayYetRollBack, type Operation, statusOf, timeOf } from './explain/operations.ts';
@@ -81,7 +82,9 @@ async function lookAtStack(api: Api, { hint, looks }: Check, page: Page, now: nu
     operations = await readOperations(api, hint.stackId, loose[0]);
   } catch (error) {
     if (isAbsence(error)) throw error;
-    const report = { ...reportFromHint(hint, nameOf(error)), tags };
+    const bare = reportFromHints(hint, page.undoings ?? [], nameOf(error));
+    if (!bare) return NOTHING;
+    const report = { ...bare, tags };
     return unreadable(hint, error, { report, ending: { id: report.id, status: hint.status, ended: span } });
   }
 

@@ -23,6 +23,12 @@ export function maskerFor(properties: Iterable<string | undefined>): (text: stri
   };
 }
 
+/** The names of the properties alone, each in quotes. */
+export function namesIn(json: string): string {
+  const tokens = json.match(TOKEN) ?? [];
+  return tokens.filter((_, index) => tokens[index + 1] === ':').join(' ');
+}
+
 interface Level {
   /** Whether everything here lies under a secret's name. */
   inherited: boolean;

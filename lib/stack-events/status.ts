@@ -20,6 +20,11 @@ export function isRollback(status: string): boolean {
   return status.includes('ROLLBACK');
 }
 
+/** Whether a stack's status begins a rollback or a delete. */
+export function beginsUndoing(status: string): boolean {
+  return status === 'DELETE_IN_PROGRESS' || status.endsWith('ROLLBACK_IN_PROGRESS');
+}
+
 /** `update` for any status that an update can have. */
 export function verbOf(status: string): string {
   return status.startsWith('ROLLBACK') ? 'create' : (status.split('_')[0] ?? '').toLowerCase();

@@ -53,6 +53,7 @@ describe('in stackhand.yaml', () => {
     const parameters = parametersOf({ routes });
     expect(decodeRoutes(parameters.Routes)).toEqual(routes);
     expect(parameters).toMatchObject({
+      NotifyConcurrency: String(routes.length + 1),
       WebhookParameters: 'arn:*:ssm:*:*:parameter/slack/ops,arn:*:ssm:*:*:parameter/key',
       WebhookSecrets: 'arn:*:secretsmanager:*:*:secret:audit-??????',
     });

@@ -56,11 +56,23 @@ test.each([
     'It is "taken" (AlreadyExists)',
   ],
   ['Received response status [FAILED] from custom resource. Message returned:  (RequestId: 4f1c-9a)', undefined],
+  [
+    'Resource handler returned message: "No (Service: Sqs, Status Code: 400, Request ID: 9a) (SDK Attempt Count: 1)" (RequestToken: 4f, HandlerErrorCode: InvalidRequest)',
+    'No (InvalidRequest)',
+  ],
   ['Denied (RequestId: 4f1c-9a)', undefined],
 ])("people are spared CloudFormation's wrapping in %j, and the JSON keeps it", async (reason, bare = reason) => {
   const report = failureReport({ cause: causeWith(reason) });
   expect(reportText(report)).toContain(`Worker (AWS::Lambda::Function): ${bare}\n`);
   expect(parseReport((await published(publishReport, report)).Message).cause.reason).toBe(reason);
+});
+
+test('failures with one reason share an entry, and each resource is named once', () => {
+  const failure = (path, reason = 'Denied') => ({ ...causeWith(reason), path, resourceType: 'T' });
+  const otherFailures = [failure('A'), failure('B'), failure('C', 'No room'), failure('D'), failure('B')];
+  expect(reportText(failureReport({ otherFailures }))).toContain(
+    'Also failed\n  A (T): Denied\n    Likewise: B, D\n  C (T): No room\n',
+  );
 });
 
 test('in plain text, a reason cannot pass for a heading', () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { createConsumer } from '../../lib/stack-events/consumer.ts';
 import { apiError, asEventBridge, asNotification, USER } from './support/account.ts';
 import { pipeline } from './support/pipeline.ts';
-import { create, failedUpdate, update, updates } from './support/scenarios.ts';
+import { create, creations, deletion, failedUpdate, update, updates } from './support/scenarios.ts';
 
 /** A pipeline with a stack that was created before anybody listened. */
 function shop() {
@@ -249,6 +249,61 @@ describe('throttling', () => {
     account.refuse = throttle;
     await run();
     expect(reports).toMatchObject([expected]);
+  });
+
+  describe.each([
+    ['SNS', asNotification],
+    ['EventBridge', (event) => asEventBridge(event)],
+  ])('for good, by %s,', (_name, write) => {
+    /** The events come last first, a second apart. */
+    async function throttled(scenario, arrives = (_event) => true) {
+      const { account, sendAt, run, reports } = pipeline();
+      scenario(account.stack('shop'), 'x');
+      account.refuse = throttle;
+      for (const [index, event] of account.events.filter(arrives).reverse().entries()) {
+        sendAt(write(event), account.time + index * 1000);
+      }
+      await run();
+      return reports.toSorted((a, b) => a.time.localeCompare(b.time));
+    }
+    const selfDeleting = creations['a create that deletes its stack on failure'];
+
+    test.each(Object.entries({ ...creations, ...updates, deletion }))('has the outcome of %s', async (_name, play) => {
+      const { outcome } = play(pipeline().account.stack('shop'), 'x');
+      expect(await throttled(play)).toMatchObject([{ outcome, detailMissing: true }]);
+    });
+
+    test('names the resource for which a create deleted its stack', async () => {
+      const cause = { reason: 'The following resource(s) failed to create: [Worker].' };
+      expect(await throttled(selfDeleting)).toMatchObject([{ operation: 'create', severity: 'error', cause }]);
+    });
+
+    test('claims no success for a delete whose beginning it has not heard of', async () => {
+      const reports = await throttled(selfDeleting, ({ ResourceStatus }) => ResourceStatus !== 'DELETE_IN_PROGRESS');
+      expect(reports).toMatchObject([{ outcome: 'unknown', severity: 'warning' }]);
+    });
+
+    test('tells a create that could not delete its stack from the delete that then did', async () => {
+      const reports = await throttled((stack) => {
+        stack.status('DELETE_IN_PROGRESS', 'No room. Delete requested by user.');
+        stack.status('DELETE_FAILED', 'Not empty');
+        for (let step = 0; step < 5; step++) stack.row('Files', 'DELETE_FAILED');
+        deletion(stack);
+      });
+      expect(reports).toMatchObject([
+        { operation: 'create', cause: { reason: 'No room.' }, rollbackCause: { reason: 'Not empty' } },
+        { operation: 'delete', outcome: 'succeeded' },
+      ]);
+    });
+
+    test('gives one report for a failed status and the rollback that follows it', async () => {
+      const reports = await throttled((stack) => {
+        stack.status('CREATE_FAILED', 'Not valid');
+        stack.status('ROLLBACK_IN_PROGRESS', 'Not valid. Rollback requested by user.');
+        stack.status('ROLLBACK_COMPLETE');
+      });
+      expect(reports).toMatchObject([{ status: 'ROLLBACK_COMPLETE', cause: { reason: 'Not valid.' } }]);
+    });
   });
 
   test('of DescribeStacks alone loses only the tags', async () => {

@@ -137,3 +137,13 @@ test("asked for, a StackSet's last deployment gives the report that was publishe
   operation.Status = 'RUNNING';
   expect(await explainLastStackSetOperation(account, ID)).toMatchObject({ outcome: 'running' });
 });
+
+test("an instance's reason does not quote the StackSet's NoEcho parameter", async () => {
+  const said = (value) =>
+    `ResourceLogicalId:Db, ResourceType:AWS::RDS::DBInstance, ResourceStatusReason:Bad value ${value}.`;
+  const { account, send, run, reports } = stackSet({ Status: 'FAILED' }, [result(1, 'FAILED', said('hunter2'))]);
+  account.answers.DescribeStackSet = () => ({ StackSet: { Parameters: [{ ParameterValue: '****' }] } });
+  send(eventOf('FAILED'));
+  await run();
+  expect(reports).toMatchObject([{ failedInstances: [{ reason: said('****') }] }]);
+});

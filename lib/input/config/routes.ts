@@ -70,6 +70,7 @@ export function routesParameters(routes: RoutesConfig = []): Record<string, stri
     [...new Set(ids.map((id) => (id.startsWith('arn:') ? id : toArn(id))))].join(',');
   const parameters = {
     Routes: encodeRoutes(routes),
+    NotifyConcurrency: String(Math.max(routes.length + 1, 2)),
     WebhookParameters: arns(
       references.flatMap((reference) => ('ssm' in reference ? [reference.ssm] : [])),
       (name) => `arn:*:ssm:*:*:parameter/${name.replace(/^\//, '')}`,

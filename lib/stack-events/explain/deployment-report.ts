@@ -2,12 +2,12 @@ import type { StackEvent } from '@aws-sdk/client-cloudformation';
 import { parseStackId } from '../../platform/stack-id.ts';
 import { consoleLink, reportId } from '../../report/identity.ts';
 import { bareReason } from '../../report/reason.ts';
+import { scrubText } from '../../report/scrub.ts';
 import { type Cause, type DeploymentReport, REPORT_VERSION, type Severity } from '../../report/types.ts';
-import type { Hint } from '../messages/hint.ts';
-import { maskerFor } from '../secrets.ts';
-import { isInProgress, isRollback, outcomeOf, verbOf } from '../status.ts';
+import { isInProgress, outcomeOf } from '../status.ts';
 import { causesIn, failuresIn, hookCause, hookRefused, isCancelled, summaryCause } from './causes.ts';
 import { changesIn } from './changes.ts';
+import { maskingFor } from './masking.ts';
 import { isStackStatus, type Operation, statusOf, timeOf } from './operations.ts';
 import { remediesFor } from './remedies.ts';
 import { type NestedEvents, type Phase, type Step, timelineOf } from './timeline.ts';
@@ -49,12 +49,7 @@ export function deploymentReport(operation: Operation, details: Details): Deploy
   const forward = steps.filter(({ phase }) => phase === 'forward');
   const during = (phase: Phase): Step[] => steps.filter((step) => step.phase === phase && step.time >= start);
   const undoing = during('rollback').filter(({ event }) => event !== opening);
-  const mask = maskerFor(steps.map(({ event }) => event.ResourceProperties));
-  const masked = (cause: Cause): Cause => ({
-    ...cause,
-    reason: mask(cause.reason),
-    physicalId: cause.physicalId && mask(cause.physicalId),
-  });
+  const masked = maskingFor(steps);
 
   const explained = (phase: Step[]): Cause[] => {
     const causes = causesIn(phase);
@@ -67,10 +62,10 @@ export function deploymentReport(operation: Operation, details: Details): Deploy
   const [rollbackCause, ...othersInRollback] = rollbackFailed ? explained(undoing) : [];
 
   const warnings = [
-    ...leftBehind([...during('cleanup'), ...during('rollback-cleanup')], closing),
-    ...during('forward').filter(hookWarned).map(hookWarning),
+    ...leftBehind(failuresIn([...during('cleanup'), ...during('rollback-cleanup')]).map(masked), closing),
+    ...during('forward').filter(hookWarned).map(hookCause).map(masked).map(hookWarning),
     ...(cause && !cause.path ? interrupted(forward) : []),
-  ].map(mask);
+  ];
   return {
     ...heading(stackId, operationId(operation), end),
     severity: severityOf(outcome, warnings),
@@ -90,38 +85,9 @@ export function deploymentReport(operation: Operation, details: Details): Deploy
   };
 }
 
-/** The report that a closing event alone allows, for when the history cannot be read. */
-export function reportFromHint(hint: Hint, problem: string): DeploymentReport {
-  const { stackId, status, reason, time } = hint;
-  const operation = /cannot be deleted as it is in use|^Delete cancell?ed/i.test(reason ?? '')
-    ? 'delete'
-    : verbOf(status);
-  const outcome = outcomeOf(operation, status);
-  const report = heading(stackId, reportId(stackId, status, String(Math.floor(time / 1000))), time);
-  const said: Cause | undefined =
-    reason && outcome === 'failed' ? { kind: 'stack', reason, stackId, status, time: report.time } : undefined;
-  const warnings = reason && !said ? [reason] : [];
-  return {
-    ...report,
-    severity: severityOf(outcome, warnings),
-    operation,
-    outcome,
-    status,
-    [isRollback(status) && operation !== 'delete' ? 'rollbackCause' : 'cause']: said,
-    otherFailures: [],
-    remedies: outcome === 'failed' ? remediesFor(stackId, status) : [],
-    changes: [],
-    warnings: [
-      ...warnings,
-      `Detail is missing: the stack's history could not be read (${problem}). Run: stackhand why ${report.stack}`,
-    ],
-    detailMissing: true,
-  };
-}
-
 type Heading = Pick<DeploymentReport, 'version' | 'id' | 'kind' | 'time' | 'account' | 'region' | 'stack' | 'stackId'>;
 
-function heading(stackId: string, id: string, time: number): Heading & { link?: string } {
+export function heading(stackId: string, id: string, time: number): Heading & { link?: string } {
   const { account, region, name } = parseStackId(stackId);
   return {
     version: REPORT_VERSION,
@@ -136,27 +102,26 @@ function heading(stackId: string, id: string, time: number): Heading & { link?: 
   };
 }
 
-function severityOf(outcome: DeploymentReport['outcome'], warnings: string[]): Severity {
+export function severityOf(outcome: DeploymentReport['outcome'], warnings: string[]): Severity {
   if (outcome === 'failed') return 'error';
   return outcome === 'unknown' || warnings.length > 0 ? 'warning' : 'info';
 }
 
 // CloudFormation tries three times, lets go of the resource and calls the update a success.
-function leftBehind(cleanup: Step[], closing: StackEvent | undefined): string[] {
-  const warnings = failuresIn(cleanup).map(
+function leftBehind(failures: Cause[], closing: StackEvent | undefined): string[] {
+  const warnings = failures.map(
     ({ path, resourceType, physicalId, reason }) =>
       `${path} (${resourceType}) could not be deleted in the clean-up, and ${physicalId ?? 'it'} is left behind: ${bareReason(reason)}`,
   );
   const said = closing?.ResourceStatusReason ?? '';
-  return warnings.length === 0 && /could not be deleted/.test(said) ? [said] : warnings;
+  return warnings.length === 0 && /could not be deleted/.test(said) ? [scrubText(said)] : warnings;
 }
 
 function hookWarned(step: Step): boolean {
   return hookRefused(step) && step.event.HookFailureMode === 'WARN';
 }
 
-function hookWarning(step: Step): string {
-  const { hook, path = 'the stack', reason } = hookCause(step);
+function hookWarning({ hook, path = 'the stack', reason }: Cause): string {
   return `The hook ${hook} warned about ${path}: ${reason}`;
 }
 

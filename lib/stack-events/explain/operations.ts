@@ -17,7 +17,7 @@ export interface Operation {
 }
 
 // A rollback that follows a failed status by itself does so at once.
-const MAX_PAUSE_BEFORE_ROLLBACK_MS = 30_000;
+export const MAX_PAUSE_BEFORE_ROLLBACK_MS = 30_000;
 
 export function timeOf(event: StackEvent): number {
   return event.Timestamp?.getTime() ?? 0;

@@ -10,6 +10,7 @@ import { parseStackId } from '../../platform/stack-id.ts';
 import { consoleLink, reportId } from '../../report/identity.ts';
 import { scrubText } from '../../report/scrub.ts';
 import { type FailedInstance, REPORT_VERSION, type StackSetReport } from '../../report/types.ts';
+import { hidesValue, maskValues } from '../hidden-values.ts';
 import type { Hint } from '../messages/hint.ts';
 import { type Api, isAbsence, nameOf } from './history.ts';
 import { tagsOf } from './index.ts';
@@ -22,6 +23,8 @@ export interface FoundOperation {
 interface Details {
   results: StackSetOperationResultSummary[];
   tags?: Record<string, string>;
+  /** Set once the StackSet has been seen to take no secret. */
+  takesNoSecret?: boolean;
   missing: string[];
 }
 
@@ -89,6 +92,7 @@ export async function explainStackSetOperation(
   try {
     const { StackSet } = await cloudFormation.send(new DescribeStackSetCommand(found.target), { abortSignal });
     details.tags = tagsOf(StackSet);
+    details.takesNoSecret = !hidesValue(JSON.stringify([StackSet?.Parameters, StackSet?.TemplateBody]));
   } catch (error) {
     if (!isAbsence(error)) without("the StackSet's tags", error);
   }
@@ -109,7 +113,9 @@ function stackSetReport(hint: Omit<Hint, 'source'>, operation: StackSetOperation
   const outcome = isStackSetRunning(status) ? 'running' : (OUTCOMES.get(status) ?? 'unknown');
   const byStatus = Map.groupBy(details.results, ({ Status }) => String(Status));
   // Cancelled instances are the echo of failed ones, so they come last and are the first to be cut.
-  const failedInstances = ['FAILED', 'CANCELLED'].flatMap((wanted) => byStatus.get(wanted) ?? []).map(failedInstance);
+  const failedInstances = ['FAILED', 'CANCELLED']
+    .flatMap((wanted) => byStatus.get(wanted) ?? [])
+    .map((result) => failedInstance(result, details));
   // An operation succeeds as long as its failures stay within the tolerance. They are failures all the same.
   const hasFailed = outcome === 'failed' || byStatus.has('FAILED');
   return {
@@ -138,8 +144,13 @@ function stackSetReport(hint: Omit<Hint, 'source'>, operation: StackSetOperation
   };
 }
 
-function failedInstance(result: StackSetOperationResultSummary): FailedInstance {
+function failedInstance(result: StackSetOperationResultSummary, { takesNoSecret }: Details): FailedInstance {
   const { Account: account = '', Region: region = '', Status: status = '', AccountGateResult: gate } = result;
   const reason = result.StatusReason || (gate?.Status === 'FAILED' && gate.StatusReason) || '';
-  return { account, region, status, reason: scrubText(reason) };
+  return {
+    account,
+    region,
+    status,
+    reason: takesNoSecret ? scrubText(reason) : maskValues(scrubText(reason), `${account} ${region}`),
+  };
 }

@@ -1,7 +1,9 @@
 import { parseStackId } from '../../platform/stack-id.ts';
 import { filterAttributes, type TopicMessage } from '../../report/publish.ts';
-import { messageJson, shorten } from '../../report/scrub.ts';
-import { maskerFor } from '../secrets.ts';
+import { MASK, messageJson, shorten } from '../../report/scrub.ts';
+import { hidesName, maskValues } from '../hidden-values.ts';
+import { maskerFor, namesIn } from '../secrets.ts';
+import { isFailure } from '../status.ts';
 import type { IncomingEvent } from './incoming.ts';
 
 /** A message on the `stackhand-single-events` topic: one event as it arrived, unconfirmed and without properties. */
@@ -38,8 +40,13 @@ export function singleEventMessage(incoming: IncomingEvent): TopicMessage {
   // Where a message is ambiguous, the line with the properties can end up inside another value.
   const clean = (text: string | undefined, limit = MAX_VALUE_LENGTH): string | undefined =>
     text && shorten(mask(text.split("\nResourceProperties='")[0] ?? ''), limit);
+  // One event does not show whether its resource takes a secret: EventBridge gives no properties, SNS may unmask them.
+  const known = `${stack} ${resource?.logicalId} ${namesIn(incoming.properties ?? '')}`;
+  const withoutValues = (text: string | undefined): string | undefined => text && maskValues(text, known);
+  const cleanOther = (key: string, value: string): string | undefined =>
+    key.endsWith('Reason') ? withoutValues(clean(value, MAX_OTHER_LENGTH)) : clean(value, MAX_OTHER_LENGTH);
   const other = Object.entries(incoming.other)
-    .flatMap(([key, value]) => (typeof value === 'string' ? [[key, clean(value, MAX_OTHER_LENGTH)]] : []))
+    .flatMap(([key, value]) => (typeof value === 'string' ? [[key, cleanOther(key, value)]] : []))
     .slice(0, MAX_OTHER_KEYS);
   const event: SingleEvent = {
     version: 1,
@@ -54,9 +61,9 @@ export function singleEventMessage(incoming: IncomingEvent): TopicMessage {
     operationId,
     logicalId: clean(resource?.logicalId, MAX_ATTRIBUTE_LENGTH),
     resourceType: clean(resource?.type, MAX_ATTRIBUTE_LENGTH),
-    physicalId: clean(resource?.physicalId),
+    physicalId: resource?.physicalId && hidesName(incoming.properties ?? '') ? MASK : clean(resource?.physicalId),
     status,
-    reason: clean(incoming.reason),
+    reason: resource && isFailure(status) ? withoutValues(clean(incoming.reason)) : clean(incoming.reason),
     other: Object.fromEntries(other),
   };
   const { kind, scope, logicalId, resourceType } = event;

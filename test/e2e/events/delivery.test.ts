@@ -89,7 +89,9 @@ test("the docs' filter gets failures as plain text, and single events can be fil
   expect([mail.split('\n')[0], otherMails]).toEqual(['loud: create failed and was rolled back', []]);
   expect(mail).toContain(reason);
   const events = (await singles()).map((body) => JSON.parse(body));
-  expect(events).toMatchObject([{ stack: 'loud', logicalId: 'Part', status: 'CREATE_FAILED', reason }]);
+  expect(events).toMatchObject([
+    { stack: 'loud', logicalId: 'Part', status: 'CREATE_FAILED', reason: "'****' is too short for ****" },
+  ]);
   expect(JSON.stringify([mail, events, hooks.posts])).not.toContain('PLANTED');
 
   const original = (await originals()).find((message) => message.includes("'CREATE_FAILED'"));

@@ -192,6 +192,26 @@ test('`why` finds a stack that its failed create deleted, and refuses one that n
   expect(await why('never')).toMatchObject({ code: 2, stderr: 'error: there is no stack never in us-east-1\n' });
 });
 
+test('a NoEcho value that a service quotes is in no report, and `why` does not print it', async () => {
+  script('Part', { fail: { create: "Size 'PLANTED horse' or PLANTED-77 is not 'large'" } });
+  const secret = { Type: 'String', NoEcho: true };
+  await aws.deploy({
+    name: 'hushed',
+    template: {
+      Parameters: { A: secret, B: secret },
+      Resources: { Part: widget([{ Ref: 'A' }, { 'Fn::Sub': `x-\${B}` }, 'large']) },
+    },
+    parameters: { A: 'PLANTED horse', B: 'PLANTED-77' },
+  });
+  const reason = "Size '****' or **** is not 'large'";
+  expect(await reports()).toMatchObject([{ cause: { reason } }]);
+  expect(await why('hushed')).toMatchObject({
+    stdout: expect.stringContaining(reason),
+    stderr: expect.stringMatching(/^The last operation ended at [\d-]+ [\d:]+ UTC/),
+  });
+  expect(JSON.stringify(aws.logs)).not.toContain('PLANTED');
+});
+
 test('an operation whose closing event does not arrive is reported by the timer', async () => {
   const isClosing = (event) => event?.detail?.['status-details'].status === 'CREATE_COMPLETE';
   const fault = inject({ kind: 'delay', target: 'stackhand-stack-events', seconds: 3000, when: isClosing });

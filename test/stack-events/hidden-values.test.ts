@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { describe, expect, test } from 'vitest';
+import { seeded } from '../support/sqs-world.ts';
+import { asEventBridge, asNotification, USER } from './support/account.ts';
+import { pipeline } from './support/pipeline.ts';
+
+const HIDDEN = '{"Dsn":"****","Plan":"gold-tier","Rules":[{"Port":"5432"}]}';
+const wrapped = (message) =>
+  `Resource handler returned message: "${message}" (RequestToken: ${'a'.repeat(36)}, HandlerErrorCode: InvalidRequest)`;
+
+/** Everything that is published for an update in which `fail` writes the failure. */
+async function published(fail) {
+  const { account, options, send, run, reports, messages } = pipeline();
+  options.singleEvents = async (message) => void messages.push(message);
+  const stack = account.stack('shop');
+  stack.status('UPDATE_IN_PROGRESS', USER);
+  fail(stack);
+  stack.status('UPDATE_ROLLBACK_IN_PROGRESS');
+  stack.status('UPDATE_ROLLBACK_COMPLETE');
+  send(...account.events.flatMap((event) => [asNotification(event), asEventBridge(event)]));
+  await run();
+  return { report: reports[0], text: messages.map(({ Message }) => Message).join('\n') };
+}
+
+const failing = (reason, ResourceProperties = HIDDEN, more = {}) =>
+  published((stack) => stack.row('Db', 'UPDATE_FAILED', reason, { ResourceProperties, ...more }));
+
+describe('the reason of a resource that takes a hidden value', () => {
+  test.each([
+    ["Value '%s' at 'dsn' failed to satisfy constraint", 'correct horse battery'],
+    ["Value '%s' at 'dsn' failed", "it's a trap"],
+    ['Invalid input "%s"', 'swordfish'],
+    ['Value (%s) for parameter Dsn is invalid', 'swordfish'],
+    ['Invalid value: %s', 'swordfish'],
+    ['#/Dsn: %s is not a valid enum value', 'super-secret-value'],
+    ['Cannot log in with %s.', 'hunter2'],
+    ['Cannot log in with %s, sorry', 'Tr0ub4dor&3'],
+    ['Refused %s', 'xKqPzLmWqR'],
+    ['Refused %s', 'PLANTED_SECRET'],
+    ['Refused %s', '90417'],
+    ['Refused %s', randomUUID()],
+    ['Refused %s', 'пароль'],
+    ['Answered 401 {"message":"no user has %s"}', 'k-9981'],
+  ])('%s does not give away %s', async (pattern, secret) => {
+    for (const wrap of [String, wrapped]) {
+      const { report, text } = await failing(wrap(pattern.replace('%s', secret)));
+      expect(report.cause.reason).toBe(wrap(pattern.replace('%s', '****')));
+      expect(text).not.toContain(secret);
+    }
+  });
+
+  test('gives away none of 300 generated passwords', async () => {
+    const random = seeded(7);
+    const alphabet = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&*+-./:=?@^_';
+    const password = () => Array.from({ length: 16 }, () => alphabet[Math.floor(random() * alphabet.length)]).join('');
+    const passwords = Array.from({ length: 300 }, password);
+    const { text } = await failing(passwords.join(' or '));
+    expect(passwords.filter((each) => text.includes(each.slice(4, 12)))).toEqual([]);
+  });
+
+  test.each([
+    'User: arn:aws:sts::123456789012:assumed-role/deploy/ci is not authorized to perform: rds:CreateDBInstance because no identity-based policy allows it',
+    "The plan 'gold-tier' isn't offered in eu-north-1 for db-1",
+    "Only printable ASCII characters besides '/', '@', '\"', ' ' may be used.",
+    '#/Rules/0/Port: expected type: Integer, found: String',
+    `DBInstanceAlreadyExists (Service: Rds, Status Code: 400, Request ID: ${randomUUID()})`,
+    'Received response status [FAILED] from custom resource. Message returned: connect ECONNREFUSED on port 5432',
+    'Answered 429 {"message":"too many requests"}',
+    'The following resource(s) failed to create: [Db].',
+  ])('keeps %s', async (reason) => {
+    expect((await failing(reason)).report.cause.reason).toBe(reason);
+  });
+
+  test.each([
+    "'",
+    '"a',
+    'Aaa',
+    'value (',
+    'key: ',
+    'a:AA',
+    'a:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA! ',
+  ])('is masked after 4 KB of %j', async (piece) => {
+    const { text } = await failing(`${piece.repeat(4000 / piece.length)} hunter2`);
+    expect(text).not.toContain('hunter2');
+  });
+});
+
+test('a dynamic reference to a secret counts as hidden, and one to a plain parameter does not', async () => {
+  const reasonWith = async (service) =>
+    (await failing("No 'x-17'", `{"Dsn":"{{resolve:${service}:db}}"}`)).report.cause.reason;
+  expect(await Promise.all(['secretsmanager', 'ssm-secure', 'ssm'].map(reasonWith))).toEqual([
+    "No '****'",
+    "No '****'",
+    "No 'x-17'",
+  ]);
+});
+
+test('a physical id that is made from a hidden name is masked', async () => {
+  const { report } = await failing('swordfish already exists', '{"BucketName":"****"}', {
+    PhysicalResourceId: 'swordfish',
+  });
+  expect(report.cause).toMatchObject({ reason: '**** already exists', physicalId: '****' });
+});
+
+test('a secret stays masked in a nested stack that does not declare it, and its neighbour is left alone', async () => {
+  const { report, text } = await published((stack) => {
+    const child = stack.child('Data');
+    child.row('Db', 'UPDATE_FAILED', "Bad Dsn 'hunter2'", { ResourceProperties: '{"Dsn":"hunter2"}' });
+    child.inParent('UPDATE_FAILED', 'Embedded stack failed', { ResourceProperties: '{"Parameters":{"P":"****"}}' });
+    stack.row('Jobs', 'UPDATE_FAILED', "No 'x-17'");
+  });
+  expect(report).toMatchObject({ cause: { reason: "Bad Dsn '****'" }, otherFailures: [{ reason: "No 'x-17'" }] });
+  expect(text).not.toContain('hunter2');
+});
+
+test("a hook's warning and a failed clean-up do not quote it either", async () => {
+  const { report, text } = await published((stack) => {
+    const hook = { HookType: 'A::B::C', HookStatus: 'HOOK_COMPLETE_FAILED', HookFailureMode: 'WARN' };
+    stack.row('Db', 'UPDATE_IN_PROGRESS', undefined, { ...hook, HookStatusReason: 'hunter2 is weak' });
+    stack.status('UPDATE_COMPLETE_CLEANUP_IN_PROGRESS');
+    stack.row('Db', 'DELETE_FAILED', 'hunter2 is in use', { ResourceProperties: HIDDEN });
+  });
+  expect(report.warnings).toEqual([expect.stringMatching(/\* is in use$/), expect.stringMatching(/\* is weak$/)]);
+  expect(text).not.toContain('hunter2');
+});
