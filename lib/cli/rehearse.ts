@@ -81,6 +81,13 @@ function showLife(setting: Setting, flags: Flags): Promise<Life & { notices: rea
     stage.rehearsal.onNotice(showNotice);
     if (flags.logs) stage.rehearsal.onLog(showLog);
     const life = await playLife(stage, setting, flags.update ?? [], lifeWatcher(stage, flags));
+    // After a failure, a script may be for a resource that was never reached.
+    const unmatched = life.operations.every(({ succeeded }) => succeeded) ? stage.world.engine.unmatchedScripts() : [];
+    for (const target of new Set(unmatched))
+      stage.world.cloud.notice({
+        kind: 'unsupported',
+        message: `No resource matches ${target}, so what was set for it had no effect`,
+      });
     return { ...life, notices: stage.rehearsal.notices };
   });
 }
@@ -103,7 +110,7 @@ async function run(template: string, flags: Flags): Promise<void> {
   const created = life.operations.every(({ operation, succeeded }) => succeeded || operation !== 'create');
   if (flags.faults && !created) note('No faults were played, because the stack cannot be created even without them.');
   const faults = flags.faults && created ? await playFaults(setting) : undefined;
-  if (faults && !flags.json) showTrials(faults);
+  if (faults && !flags.json) showTrials(faults, life.standIns);
 
   const passed =
     life.operations.every(({ succeeded }) => succeeded) && !faults?.some(({ findings }) => findings.some(isDefect));

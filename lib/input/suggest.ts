@@ -1,7 +1,11 @@
 /** The candidate that `typed` is most likely a misspelling of, if any is close. */
-export function closest(typed: string, candidates: Iterable<string>): string | undefined {
+export function closest(
+  typed: string,
+  candidates: Iterable<string>,
+  mostEdits = Math.max(2, Math.floor(typed.length / 4)),
+): string | undefined {
   let best: string | undefined;
-  let bestDistance = Math.max(2, Math.floor(typed.length / 4)) + 1;
+  let bestDistance = mostEdits + 1;
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - typed.length) >= bestDistance) continue;
     const distance = editDistance(typed.toLowerCase(), candidate.toLowerCase());

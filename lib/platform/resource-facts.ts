@@ -3,6 +3,8 @@ import { packagePath } from './package-root.ts';
 
 /** What AWS's published schema says about a resource type. */
 export interface ResourceFacts {
+  /** The names of its top-level properties. */
+  properties: string[];
   /** The properties whose change replaces the resource. A nested one is a path, `A/B`, with `*` for any member. */
   replacement: Record<string, 'Always' | 'Conditionally'>;
   /** What `Fn::GetAtt` can read. */
@@ -22,10 +24,18 @@ export const RESOURCE_FACTS_FILE = packagePath('dist/data/resource-facts.json');
 
 let factsByType: Map<string, ResourceFacts> | undefined;
 
+function allFacts(): Map<string, ResourceFacts> {
+  factsByType ??= new Map(JSON.parse(readFileSync(RESOURCE_FACTS_FILE, 'utf8')));
+  return factsByType;
+}
+
+export function publishedTypes(): Iterable<string> {
+  return allFacts().keys();
+}
+
 /** Undefined for a type that AWS does not publish, such as `Custom::User`. */
 export function resourceFacts(type: string): ResourceFacts | undefined {
-  factsByType ??= new Map(JSON.parse(readFileSync(RESOURCE_FACTS_FILE, 'utf8')));
-  return factsByType.get(type);
+  return allFacts().get(type);
 }
 
 /** Clusters, and database instances outside a cluster, are the only types whose default is not Delete. */

@@ -2,6 +2,7 @@
 
 import type { RehearsedStack } from './api.ts';
 import { familyOf } from './family.ts';
+import { isStacksOwn, latestOperation } from './history.ts';
 import { type NamedTemplate, refuseUndeclared, type Setting, type Stage } from './stage.ts';
 
 export interface Update {
@@ -53,9 +54,12 @@ export async function playLife(stage: Stage, setting: Setting, updates: Update[]
     made.set(name, stack);
     for (const standIn of standInsOf(stage, stack)) standIns.set(String(standIn.path), standIn);
     const changed = stack.events.length !== eventsBefore;
-    const { status, failures, outputs } = stack;
+    const { status, outputs } = stack;
+    const abandoned = changed && status === 'UPDATE_COMPLETE' ? abandonedBy(stage, stack) : [];
+    const failures = abandoned.length > 0 ? abandoned : stack.failures;
     // A delete that is refused, for an export in use, returns the stack to the status that it had.
-    const succeeded = status === `${operation.toUpperCase()}_COMPLETE` || (operation === 'update' && !changed);
+    const complete = status === `${operation.toUpperCase()}_COMPLETE` || (operation === 'update' && !changed);
+    const succeeded = complete && abandoned.length === 0;
     const result = {
       operation,
       stack: name,
@@ -74,6 +78,7 @@ export async function playLife(stage: Stage, setting: Setting, updates: Update[]
     for (const { stacks, parameters } of rounds) {
       for (const stack of stacks) {
         const operation = made.has(stack.name) ? 'update' : 'create';
+        if (operation === 'update') await stage.coolDown();
         if (!(await operate(operation, stack.name, () => stage.start(stack, parameters)))) return;
       }
     }
@@ -104,6 +109,23 @@ async function roundsOf(stage: Stage, setting: Setting, updates: Update[]): Prom
     rounds.push({ stacks, parameters });
   }
   return rounds;
+}
+
+/** An update is complete although its clean-up could not delete these. */
+function abandonedBy({ world }: Stage, stack: RehearsedStack): string[] {
+  const start = Number(latestOperation(stack.events)[0]?.Timestamp);
+  return familyOf(world, stack.id).flatMap(({ stackId, path }) => {
+    const events = world.engine
+      .events(stackId)
+      .filter((event) => !isStacksOwn(event) && Number(event.Timestamp) >= start);
+    const last = new Map(events.map((event) => [`${event.LogicalResourceId} ${event.PhysicalResourceId}`, event]));
+    return [...last.values()]
+      .filter(({ ResourceStatus }) => ResourceStatus === 'DELETE_FAILED')
+      .map(
+        (event) =>
+          `${[...path, event.LogicalResourceId].join('/')}: left behind by the clean-up: ${event.ResourceStatusReason}`,
+      );
+  });
 }
 
 function standInsOf({ world }: Stage, stack: RehearsedStack): StandIn[] {

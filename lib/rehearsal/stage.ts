@@ -38,6 +38,11 @@ export interface Stage {
   stacks: NamedTemplate[];
   /** Packages another version of the template, and installs what that uses. */
   load(path: string): Promise<NamedTemplate[]>;
+  /**
+   * Ends the functions' processes, as the time between two deployments does. What a provider kept in memory is gone,
+   * and its log stream, which `cfn-response` gives as the id by default, is another.
+   */
+  coolDown(): Promise<void>;
   /** Starts to create or update a stack, with those of the parameters that it declares. */
   start(stack: NamedTemplate, parameters?: Record<string, string>): Promise<RehearsedStack>;
 }
@@ -63,7 +68,8 @@ export async function onStage<T>(setting: Setting, play: (stage: Stage) => Promi
       const declared = Object.entries(parameters).filter(([key]) => Object.hasOwn(template.Parameters ?? {}, key));
       return rehearsal.deploy({ name, template, parameters: Object.fromEntries(declared), wait: false });
     };
-    return await play({ rehearsal, world, parts, stacks, load, start });
+    const coolDown = (): Promise<void> => rehearsal.settle(0).then(() => world.cloud.endIdleProcesses());
+    return await play({ rehearsal, world, parts, stacks, load, coolDown, start });
   } finally {
     await rehearsal.close();
   }

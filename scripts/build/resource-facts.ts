@@ -41,6 +41,7 @@ function factsOf(spec: Spec, resource: Resource): ResourceFacts {
     .map(([name, { type }]) => [name, type.type === 'array' ? 'list' : 'string']);
   const identifiers = resource.cfnRefIdentifier ?? resource.primaryIdentifier ?? [];
   return {
+    properties: Object.keys(resource.properties),
     replacement: Object.fromEntries([...replacementsIn(spec, resource.properties, '', []), ...additional]),
     attributes: Object.fromEntries(attributes),
     stateful: resource.isStateful ?? false,

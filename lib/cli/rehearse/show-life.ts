@@ -1,6 +1,7 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
 import { familyOf } from '../../rehearsal/family.ts';
 import { isStacksOwn } from '../../rehearsal/history.ts';
+import type { LogLine, Notice } from '../../rehearsal/index.ts';
 import type { Life, LifeWatcher, OperationResult } from '../../rehearsal/life.ts';
 import type { Stage } from '../../rehearsal/stage.ts';
 import { stackEventLine } from '../stack-event-line.ts';
@@ -39,7 +40,8 @@ export function lifeWatcher(stage: Stage, { json, logs }: { json?: boolean; logs
       const rows = Object.entries(outputs).map(([name, value]) => [`Output ${name}`, safeLine(value)]);
       if (!changed) write('  No updates are to be performed.');
       else if (rows.length > 0) write(table(rows, '  '));
-      const lastWords = succeeded || logs ? [] : rehearsal.logs.slice(logsBefore).slice(-LOG_LINES_ON_FAILURE);
+      const lastWords =
+        succeeded || logs ? [] : distinct(rehearsal.logs.slice(logsBefore)).slice(-LOG_LINES_ON_FAILURE);
       if (lastWords.length > 0) note('The last that functions logged (--logs shows all):');
       for (const line of lastWords) showLog(line);
       write('');
@@ -47,7 +49,12 @@ export function lifeWatcher(stage: Stage, { json, logs }: { json?: boolean; logs
   };
 }
 
-export function showSummary({ operations, standIns }: Life): void {
+/** Lambda's retries log the same lines again. */
+function distinct(lines: LogLine[]): LogLine[] {
+  return [...new Map(lines.map((line) => [`${line.function} ${line.text}`, line])).values()];
+}
+
+export function showSummary({ operations, standIns, notices }: Life & { notices: readonly Notice[] }): void {
   if (standIns.length > 0) {
     const rows = [...Map.groupBy(standIns, ({ type }) => type)].map(([type, group]) => {
       const names = group.map(({ path }) => path.slice(1).join('/'));
@@ -61,6 +68,8 @@ export function showSummary({ operations, standIns }: Life): void {
   }
   print(paint('bold', 'Result'));
   for (const result of operations) showResult(result);
+  const counts = [...Map.groupBy(notices, ({ kind }) => kind)].map(([kind, group]) => `${group.length} ${kind}`);
+  if (counts.length > 0) print(`  ${paint('yellow', 'notices')}: ${counts.join(', ')} (above, on standard error)`);
 }
 
 function showResult({ operation, stack, status, changed, failures }: OperationResult): void {

@@ -1,3 +1,5 @@
+import { isCustomResource } from '../../rehearsal/cloudformation/state/replacement.ts';
+import type { StandIn } from '../../rehearsal/life.ts';
 import type { Finding, TrialResult } from '../../rehearsal/trials/index.ts';
 import { paint, print, safeLine, table } from '../terminal.ts';
 
@@ -14,14 +16,21 @@ function rowsOf({ resource = 'all', fault, findings, remarks }: TrialResult): st
   return verdicts.map((verdict) => [safeLine(resource), fault, ...verdict]);
 }
 
-export function showTrials(results: TrialResult[]): void {
+export function showTrials(results: TrialResult[], standIns: StandIn[]): void {
   print(`\n${paint('bold', 'Faults')}`);
+  const untried = standIns.filter(({ type }) => isCustomResource(type)).map(({ path }) => path.slice(1).join('/'));
+  if (untried.length > 0) print(`  None were played against these stand-ins: ${safeLine(untried.join(', '))}.`);
   if (results.length === 0) {
-    print('  The stack has no custom resource to play them against.');
+    if (untried.length === 0) print('  The stack has no custom resource to play them against.');
     return;
   }
   const heading = ['Resource', 'Fault', 'Result', ''].map((title) => paint('dim', title));
   print(table([heading, ...results.flatMap(rowsOf)], '  '));
+  if (results.some(({ fault, findings }) => fault === 'crash' && findings.some(({ kind }) => kind === 'hung'))) {
+    print(
+      "\n  crash: when Lambda's retries die too, only an on-failure destination, such as stackhand-rescue, can answer.",
+    );
+  }
   if (results.some(({ findings }) => !findings.every(isDefect))) {
     print("\n  may leak: the provider's work lies outside the rehearsal, so only the ids that it issued were checked.");
   }

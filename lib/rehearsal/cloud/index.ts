@@ -108,6 +108,7 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
     },
     registerCode: (folder) => ({ bucket: LOCAL_CODE_BUCKET, key: lambda.code.addFolder(folder) }),
     inventory: async () => inventoryOf(services),
+    endIdleProcesses: () => lambda.executor.endIdleProcesses(),
 
     inject: world.faults.inject,
     async runSchedules(pattern = '*') {

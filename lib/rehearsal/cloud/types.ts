@@ -142,6 +142,8 @@ export interface Cloud {
   /** The ARNs of the buckets, objects, topics, queues, parameters and secrets that exist. */
   inventory(): Promise<string[]>;
 
+  /** Makes the next invocation of every function a cold start. */
+  endIdleProcesses(): void;
   inject(fault: Fault): FaultHandle;
   /** Runs the targets of scheduled rules now: all of them, or those whose name matches the pattern. */
   runSchedules(pattern?: string): Promise<void>;

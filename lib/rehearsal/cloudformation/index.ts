@@ -20,6 +20,7 @@ function newWorld(cloud: Cloud, options: EngineOptions): World {
     exports: new Map(),
     macros: new Map(),
     standInFunctions: new Set(),
+    standInNames: new Map(),
     alarms: new Set(),
     handles: new Map(),
     uploads: new Map(),
@@ -72,6 +73,7 @@ export function createEngine(cloud: Cloud, options: EngineOptions): Engine {
     exchanges: world.exchanges,
     onExchange: (listener) => subscribe(world.exchangeListeners, listener),
     script: (target, script) => addScript(world, target, script),
+    unmatchedScripts: () => world.scripts.filter(({ matched }) => !matched).map(({ target }) => target),
     setAlarm(nameOrArn, state) {
       world.alarms[state === 'ALARM' ? 'add' : 'delete'](alarmName(nameOrArn));
       for (const stack of world.liveStacks.values()) checkAlarms(world, stack);

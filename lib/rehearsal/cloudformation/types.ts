@@ -75,6 +75,8 @@ export interface Engine {
   onExchange(listener: (exchange: Exchange) => void): () => void;
   /** `target` is a pattern for a logical id, `stack-name/LogicalId` or a type. Returns a function that undoes it. */
   script(target: string, script: ResourceScript): () => void;
+  /** The targets of the scripts that have matched no resource so far. */
+  unmatchedScripts(): string[];
   /** Sets the state of an alarm that a stack may name as a rollback trigger. */
   setAlarm(nameOrArn: string, state: 'ALARM' | 'OK'): void;
   close(): void;

@@ -5,6 +5,7 @@ import { isObject } from '../../input/json.ts';
 import { parseTemplate, type Template } from '../../template/index.ts';
 import { storeTemplate } from '../operations.ts';
 import type { World } from '../world.ts';
+import type { Target } from './types.ts';
 
 const MOST_PROPERTIES = 4;
 
@@ -12,17 +13,21 @@ const MOST_PROPERTIES = 4;
 export type Alteration = [name: string, value: string];
 
 /** Each is played in a run of its own, because one property may be changed in place while another replaces. */
-export function alterationsOf(properties: Record<string, unknown>): Alteration[] {
+export function alterationsOf({ properties, addresses }: Target): Alteration[] {
   const changed = Object.entries(properties).flatMap(([name, value]): Alteration[] => {
     if (name === 'ServiceToken' || name === 'ServiceTimeout' || typeof value !== 'string') return [];
     // Nothing would exist at a changed address.
-    return /^(arn:|[a-z0-9]+:\/\/|\{\{resolve:)/.test(value) ? [] : [[name, nearby(value)]];
+    return addresses.includes(value) || /^(arn:|[a-z0-9]+:\/\/|\{\{resolve:)/.test(value)
+      ? []
+      : [[name, nearby(value)]];
   });
   return changed.length > 0 ? changed.slice(0, MOST_PROPERTIES) : [['RehearsalChange', 'true']];
 }
 
 function nearby(value: string): string {
   if (value === 'true' || value === 'false') return String(value === 'false');
+  // JSON must stay JSON.
+  if (/^\s*[[{]/.test(value)) return `${value} `;
   return /^-?\d{1,15}$/.test(value) ? String(Number(value) + 1) : `${value}2`;
 }
 

@@ -2,6 +2,7 @@
 
 import { isObject } from '../../input/json.ts';
 import type { RehearsedStack } from '../api.ts';
+import { isCustomResource } from '../cloudformation/state/replacement.ts';
 import { familyOf } from '../family.ts';
 import type { World } from '../world.ts';
 import { exchangesBelow, type PlacedExchange } from './requests.ts';
@@ -48,21 +49,22 @@ export function refusals(exchanges: PlacedExchange[]): Finding[] {
     .map((exchange) => ({ kind: 'failed', detail: `${requestName(exchange)}: ${exchange.reason}` }));
 }
 
+/** The ids of the resources that CloudFormation itself has made for a stack and those nested in it. */
+export function nativeIds(world: World, stack: RehearsedStack): string[] {
+  return familyOf(world, stack.id)
+    .flatMap(({ stackId }) => world.engine.events(stackId))
+    .filter(({ ResourceType = '' }) => !isCustomResource(ResourceType))
+    .flatMap(({ PhysicalResourceId: id }) => id || []);
+}
+
 /** What exists now, apart from the resources of the stack itself and the platform's own records. */
 export async function providersWork(world: World, stack?: RehearsedStack): Promise<string[]> {
-  const own = (stack ? familyOf(world, stack.id) : [])
-    .flatMap(({ stackId }) => world.engine.events(stackId))
-    .filter(({ ResourceType = '' }) => !isCustom(ResourceType))
-    .flatMap(({ PhysicalResourceId: id }) => (id ? id.replace(/^https?:.*\//, '').replace(/^\//, '') : []));
+  const own = (stack ? nativeIds(world, stack) : []).map((id) => id.replace(/^https?:.*\//, '').replace(/^\//, ''));
   const isOwn = (arn: string): boolean =>
     own.some((id) => arn === id || arn.endsWith(`:${id}`) || arn.endsWith(`:parameter/${id}`));
   const isPlatforms = (arn: string): boolean =>
     /:s3:::(stackhand-state-|rehearsal-assets)|:parameter\/stackhand\//.test(arn);
   return (await world.cloud.inventory()).filter((arn) => !isOwn(arn) && !isPlatforms(arn));
-}
-
-export function isCustom(type: string): boolean {
-  return type.startsWith('Custom::') || type === 'AWS::CloudFormation::CustomResource';
 }
 
 /** The ids that a provider reported as made and that no successful Delete named. */

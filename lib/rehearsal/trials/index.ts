@@ -1,9 +1,10 @@
 // Each run has a rehearsal of its own, so that what one fault leaves behind cannot be blamed on the next.
 
 import type { RehearsedStack } from '../api.ts';
+import { isCustomResource } from '../cloudformation/state/replacement.ts';
 import { familyOf } from '../family.ts';
 import { type NamedTemplate, onStage, type Setting, type Stage } from '../stage.ts';
-import { isCustom, listed, protocolFindings, providersWork, refusals, undeletedIds } from './findings.ts';
+import { listed, nativeIds, protocolFindings, providersWork, refusals, undeletedIds } from './findings.ts';
 import { playsFor, STRAGGLER_SECONDS } from './plays.ts';
 import { exchangesBelow } from './requests.ts';
 import type { Finding, Play, Played, Target, TrialResult } from './types.ts';
@@ -80,7 +81,9 @@ async function measureBaseline(stage: Stage, subject: NamedTemplate, index: numb
   const before = await providersWork(world);
   const stack = await (await stage.start(subject)).finished();
   const creates = exchangesBelow(world, stack.id);
+  const addresses = nativeIds(world, stack);
   const targets = creates.map(({ path, request }) => ({
+    addresses,
     stack: index,
     path,
     properties: request.ResourceProperties as Target['properties'],
@@ -90,7 +93,9 @@ async function measureBaseline(stage: Stage, subject: NamedTemplate, index: numb
 
   const retains = familyOf(world, stack.id)
     .flatMap(({ stackId }) => world.engine.events(stackId))
-    .some(({ ResourceStatus, ResourceType = '' }) => ResourceStatus === 'DELETE_SKIPPED' && isCustom(ResourceType));
+    .some(
+      ({ ResourceStatus, ResourceType = '' }) => ResourceStatus === 'DELETE_SKIPPED' && isCustomResource(ResourceType),
+    );
   if (leftovers.length > 0 && !retains) findings.push({ kind: 'leaked', detail: listed(leftovers) });
 
   // With the ledger, a provider removes what no Delete names, so its ids prove nothing.

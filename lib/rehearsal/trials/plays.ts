@@ -17,8 +17,8 @@ function withSibling(template: Template, sibling: Template['Resources'][string])
 
 const duplicateDelivery: Play = async (run) => {
   const { stage, subject } = run;
-  // As in AWS, a provider in the same stack is not gone, with its role, the moment that the first copy is answered.
-  stage.rehearsal.script('AWS::Lambda::Function', { seconds: 5 });
+  // As in AWS, the provider and its permissions are not gone the moment that the first copy is answered.
+  stage.rehearsal.script('AWS::*', { seconds: 5 });
   onRequest(run, (exchange) => {
     stage.rehearsal.inject({ kind: 'duplicate', target: '*', times: 1, when: deliveriesOf(exchange) });
   });
@@ -31,13 +31,18 @@ function isNoDelete({ request }: { request: Record<string, unknown> }): boolean 
 }
 
 /** A sibling fails while the Create is on its way, so CloudFormation sends a Delete with an id of its own. */
-function cancelledCreate(seconds: { Create: number; Delete: number }): Play {
+function cancelledCreate(first: 'Create' | 'Delete'): Play {
   return async (run) => {
-    const { stage, subject } = run;
+    const { stage, subject, target } = run;
     const { cloud, engine } = stage.world;
+    // The rehearsal's own delay must not use up a short ServiceTimeout.
+    const late = Math.min(30, Number(target.properties.ServiceTimeout ?? 3600) / 3);
+    // The others go first, so that the failure cancels this Create alone.
+    const release = stage.rehearsal.script(String(target.path.at(-1)), { seconds: 60 });
     onRequest(run, (exchange, rootId) => {
+      release();
       const isCreate = isNoDelete(exchange);
-      const delay = isCreate ? seconds.Create : seconds.Delete;
+      const delay = exchange.request.RequestType === first ? late / 15 : late;
       stage.rehearsal.inject({ kind: 'delay', target: '*', seconds: delay, times: 1, when: deliveriesOf(exchange) });
       if (!isCreate) return;
       const failure = { StackName: rootId, LogicalResourceId: SIBLING, UniqueId: 'rehearsal', Status: 'FAILURE' };
@@ -57,6 +62,7 @@ function rolledBackUpdate(alteration: Alteration): Play {
     const { world, rehearsal } = stage;
     const stack = await (await stage.start(subject)).finished();
     const before = await providersWork(world, stack);
+    await stage.coolDown();
 
     rehearsal.script(SIBLING, { fail: { create: 'The rehearsal fails this resource to roll the update back' } });
     const template = withSibling(await alteredTemplate(world, stack.id, target.path, alteration), {
@@ -106,8 +112,8 @@ function crash(times?: number): Play {
 export function playsFor(target: Target): [fault: string, plays: Play[]][] {
   return [
     ['duplicate delivery', [duplicateDelivery]],
-    ['cancelled Create', [cancelledCreate({ Create: 2, Delete: 30 }), cancelledCreate({ Create: 30, Delete: 2 })]],
-    ['rolled-back update', alterationsOf(target.properties).map(rolledBackUpdate)],
+    ['cancelled Create', [cancelledCreate('Create'), cancelledCreate('Delete')]],
+    ['rolled-back update', alterationsOf(target).map(rolledBackUpdate)],
     ['crash', [crash(1), crash()]],
   ];
 }

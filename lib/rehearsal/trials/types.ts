@@ -9,6 +9,8 @@ export interface Target {
   path: string[];
   /** The properties of its Create request. */
   properties: Record<string, unknown>;
+  /** The ids of the native resources around it. */
+  addresses: string[];
 }
 
 export interface Finding {

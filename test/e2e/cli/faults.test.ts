@@ -11,6 +11,7 @@ const NAIVE = packagePath('templates/examples/faults/naive.yaml');
 const rowsOf = (text: string) =>
   text
     .slice(text.indexOf('Resource  Fault'))
+    .split('\n\n')[0]
     .trim()
     .split('\n')
     .map((row) => row.trim().replace(/-[0-9a-f]{4}\b/g, ''));

@@ -19,6 +19,7 @@ export interface Executor {
   onRoom(fn: LambdaFunction, retry: () => void): () => void;
   /** To be called when a function's settings have changed or it was deleted. */
   refresh(): void;
+  endIdleProcesses(): void;
   /** Runs a function now, whatever the concurrency. */
   run(fn: LambdaFunction, event: unknown, cause: Cause, requestId?: string): Promise<Ending>;
   /** Runs a function for a caller who waits, and refuses as the API does. */
@@ -120,6 +121,10 @@ export function createExecutor(world: World, functions: Functions, code: CodeSto
     onRoom(fn, retry) {
       waiting.set(retry, fn);
       return () => void waiting.delete(retry);
+    },
+
+    endIdleProcesses() {
+      for (const sandbox of warm.splice(0)) sandbox.kill();
     },
 
     async invoke(fn, event, cause) {

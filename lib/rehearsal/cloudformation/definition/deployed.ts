@@ -6,7 +6,7 @@ import { STACK_TYPE } from '../state/events.ts';
 import { inventValue } from '../state/invented-values.ts';
 import type { Definition, Instance, PlannedResource, Stack, Wanted, World } from '../state/model.ts';
 import { isCustomResource } from '../state/replacement.ts';
-import { memberOf, recordOf } from '../state/values.ts';
+import { isRecord, memberOf, recordOf } from '../state/values.ts';
 import { resolveParameters } from './dynamic-references.ts';
 import { liveMembers } from './outline.ts';
 import { createScope, type Scope } from './scope.ts';
@@ -15,6 +15,8 @@ const POLICIES = {
   DeletionPolicy: ['Delete', 'Retain', 'RetainExceptOnCreate', 'Snapshot'],
   UpdateReplacePolicy: ['Delete', 'Retain', 'Snapshot'],
 };
+
+const WITH_SNAPSHOTS = /^AWS::(EC2::Volume$|(DocDB|ElastiCache|Neptune|RDS|Redshift)::)/;
 
 /** What `Ref` gives, or with `attribute`, what `Fn::GetAtt` does. */
 export function valueFrom(world: World, instance: Instance, attribute?: string): unknown {
@@ -48,16 +50,20 @@ export function deployedScope(world: World, stack: Stack): Scope {
   });
 }
 
-export function evaluateResource(scope: Scope, { logicalId, declaration, dependsOn }: PlannedResource): Wanted {
+export function evaluateResource(scope: Scope, { logicalId, type, declaration, dependsOn }: PlannedResource): Wanted {
   const evaluated = (name: string): unknown =>
     declaration[name] === undefined ? undefined : scope.evaluate(declaration[name], ['Resources', logicalId, name]);
   const policy = (name: keyof typeof POLICIES): string | undefined => {
     const value = evaluated(name)?.toString();
+    if (value === 'Snapshot' && !WITH_SNAPSHOTS.test(type))
+      throw new Error(`Template error: resource type ${type} does not support ${name} Snapshot`);
     if (value === undefined || POLICIES[name].includes(value)) return value;
     throw new Error(`Unrecognized ${name} ${value} for resource ${logicalId}`);
   };
+  const properties = evaluated('Properties') ?? {};
+  if (!isRecord(properties)) throw new Error(`Resources.${logicalId}.Properties must evaluate to an object`);
   return {
-    properties: recordOf(evaluated('Properties')),
+    properties,
     metadata: evaluated('Metadata'),
     creationPolicy: evaluated('CreationPolicy'),
     updatePolicy: evaluated('UpdatePolicy'),

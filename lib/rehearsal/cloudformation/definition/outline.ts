@@ -22,6 +22,10 @@ function exportNamesOf(scope: Scope, outputs: Map<string, Properties>): Set<stri
     const name = scope.evaluate(memberOf(Export, 'Name'), ['Outputs', key, 'Export', 'Name']);
     if (typeof name !== 'string' || name === '')
       throw formatError(`Output ${key} is malformed. The Name field of its Export must be a string that is not empty.`);
+    if (!/^[A-Za-z0-9:-]{1,255}$/.test(name))
+      throw formatError(
+        `Output ${key} is malformed. The Export name must have at most 255 characters, and only letters, digits, colons and hyphens.`,
+      );
     if (names.has(name)) throw formatError(`The Export name ${name} is used more than once.`);
     names.add(name);
   }

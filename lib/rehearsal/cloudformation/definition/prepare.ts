@@ -10,7 +10,8 @@ import { parameterValues } from './parameters.ts';
 import { checkRules } from './rules.ts';
 import { staticScope } from './scope.ts';
 import { MAX_BODY_BYTES, MAX_OBJECT_BYTES, parse, templateText } from './source.ts';
-import { checkParameterTypes, checkStructure } from './structure.ts';
+import { checkSpelling } from './spelling.ts';
+import { checkParameterTypes, checkStructure, explicitDependencies } from './structure.ts';
 import { checkSupported, runTransforms, transformNames } from './transforms.ts';
 
 export interface DefinitionRequest {
@@ -76,6 +77,15 @@ function checkTypes(stack: Stack, { resources }: Definition, allowed: string[] |
   if (refused.length > 0) throw invalid(`Resource types ${bracketed(refused)} are not allowed by ResourceTypes`);
 }
 
+/** What the rehearsal lets pass although AWS may not. */
+function noteDoubts({ cloud }: World, stack: Stack, { template, resources }: Definition): void {
+  const note = (text: string): void => cloud.notice({ kind: 'unsupported', message: `${stack.name}${text}` });
+  if ('Hooks' in template) note(': its Hooks were not run');
+  for (const { logicalId, declaration } of resources.values())
+    for (const name of explicitDependencies(declaration).filter((needed) => !resources.has(needed)))
+      note(`/${logicalId} DependsOn ${name}, whose condition is false. That was ignored, but AWS may refuse it`);
+}
+
 function completed(world: World, stack: Stack, draft: Definition, request: DefinitionRequest): Definition {
   checkStructure(draft.template);
   requireCapability(capabilitiesFor(draft.template).capability, draft.capabilities);
@@ -84,6 +94,8 @@ function completed(world: World, stack: Stack, draft: Definition, request: Defin
     checkRules(world, scope, draft.template.Rules);
     const definition = { ...draft, ...outlineOf(scope, draft) };
     checkTypes(stack, definition, request.ResourceTypes);
+    for (const planned of definition.resources.values()) checkSpelling(world, stack, planned);
+    noteDoubts(world, stack, definition);
     return definition;
   } catch (error) {
     throw error instanceof ApiError ? error : invalid(`Template error: ${messageOf(error)}`);

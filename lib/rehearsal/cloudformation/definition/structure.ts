@@ -4,6 +4,7 @@ import { type Resource, referencesOf, type Template } from '../../../template/in
 import { type ApiError, bracketed, invalid } from '../state/errors.ts';
 import type { Properties } from '../state/model.ts';
 import { isRecord, memberOf, recordOf } from '../state/values.ts';
+import { checkGrammar } from './grammar.ts';
 
 const SECTIONS = [
   'AWSTemplateFormatVersion',
@@ -115,6 +116,21 @@ function checkReferences(template: Template, section: 'Resources' | 'Outputs'): 
       );
 }
 
+/** Also those that nothing uses. */
+function checkConditions({ Conditions, Parameters }: Template): void {
+  for (const [name, condition] of Object.entries(recordOf(Conditions)))
+    if (!isRecord(condition))
+      throw formatError(
+        `[/Conditions/${name}] Conditions can only be boolean operations on parameters and other conditions`,
+      );
+  const names = referencesOf(Object.values(recordOf(Conditions))).map(({ name }) => name);
+  const missing = names.filter((name) => !memberOf(Parameters, name) && !PSEUDO.test(name));
+  if (missing.length > 0)
+    throw formatError(
+      `Unresolved dependencies ${bracketed([...new Set(missing)])}. Cannot reference resources in the Conditions block of the template`,
+    );
+}
+
 /** The nodes, each after those that it needs. Throws, naming the members of a cycle, if there is one. */
 export function inDependencyOrder(graph: Map<string, string[]>): string[] {
   const ordered = new Set<string>();
@@ -152,6 +168,8 @@ export function checkStructure(template: Template): void {
   for (const [name, output] of Object.entries(recordOf(template.Outputs)))
     if (recordOf(output).Value === undefined)
       throw formatError(`[/Outputs/${name}] Every Outputs member must contain a Value object`);
+  checkGrammar(template);
+  checkConditions(template);
   checkReferences(template, 'Resources');
   checkReferences(template, 'Outputs');
 }

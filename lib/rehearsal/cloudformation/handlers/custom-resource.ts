@@ -145,6 +145,7 @@ export const customResource: Handler = {
 export const customStandIn: Handler = {
   ...standIn,
   async create(job) {
+    if (!scriptOf(job).standIn) serviceOf(job);
     timeoutOf(job);
     const message = `${job.stack.name}/${job.logicalId} is a stand-in: its provider is no Node function, so it was not run`;
     if (!scriptOf(job).standIn) job.world.cloud.notice({ kind: 'unsupported', message });

@@ -19,7 +19,7 @@ export function addScript(world: World, target: string, script: ResourceScript):
   checkKeys(script.fail ?? {}, ['create', 'update', 'delete', 'drift', 'times'], "a script's fail");
   for (const signal of script.signals ?? [])
     checkKeys(signal, ['id', 'status', 'reason', 'data', 'afterSeconds'], 'a signal');
-  const entry = { target, script, failures: 0 };
+  const entry = { target, script, failures: 0, matched: false };
   world.scripts.push(entry);
   return () => {
     world.scripts = world.scripts.filter((other) => other !== entry);
@@ -28,7 +28,9 @@ export function addScript(world: World, target: string, script: ResourceScript):
 
 function scriptsFor({ world, stack, logicalId, type }: Target): Script[] {
   const names = [logicalId, `${stack.name}/${logicalId}`, type];
-  return world.scripts.filter(({ target }) => names.some((name) => matchesWildcard(target, name)));
+  const scripts = world.scripts.filter(({ target }) => names.some((name) => matchesWildcard(target, name)));
+  for (const script of scripts) script.matched = true;
+  return scripts;
 }
 
 /** All the scripts that match a resource, the later over the earlier. */
@@ -54,12 +56,23 @@ async function play(job: Job, step: 'Create' | 'Update' | 'Delete'): Promise<voi
   failIfScripted(job, step.toLowerCase() as Lowercase<typeof step>);
 }
 
+/** A pattern may well match real resources too, so only a script that names one is a mistake. */
+function noteIgnoredValues(job: Job): void {
+  if (!scriptsFor(job).some(({ target, script }) => target === job.logicalId && (script.id || script.attributes)))
+    return;
+  const message = `${job.stack.name}/${job.logicalId} is no stand-in, so the id and attributes that were set for it are ignored`;
+  job.world.cloud.notice({ kind: 'unsupported', message });
+}
+
 /** Adds the delays and failures that a test has scripted. */
 export function scripted(handler: Handler): Handler {
   const { read } = handler;
   return {
     ...handler,
-    create: (job) => play(job, 'Create').then(() => handler.create(job)),
+    create(job) {
+      if (!handler.standIn) noteIgnoredValues(job);
+      return play(job, 'Create').then(() => handler.create(job));
+    },
     update: (job, ...rest) => play(job, 'Update').then(() => handler.update(job, ...rest)),
     delete: (job, old) => play(job, 'Delete').then(() => handler.delete(job, old)),
     read:

@@ -1,7 +1,6 @@
 import { resourceFacts } from '../../../platform/resource-facts.ts';
 import { inventValue } from '../state/invented-values.ts';
 import type { Handler, Job, Made } from '../state/model.ts';
-import { isCustomResource } from '../state/replacement.ts';
 import { inventName } from '../state/stacks.ts';
 import { memberOf } from '../state/values.ts';
 import { INITIATED } from './reasons.ts';
@@ -37,6 +36,20 @@ function nameOf(job: Job): string | undefined {
   return textProperty(job, resourceFacts(job.type)?.identifier);
 }
 
+/** Stands for the name that the template gave, where no two resources of the type may share one. */
+function nameKey(job: Job): string | undefined {
+  const name = textProperty(job, resourceFacts(job.type)?.nameProperty);
+  return name && `${job.type} ${name}`;
+}
+
+function claimName(job: Job): void {
+  const key = nameKey(job);
+  if (!key) return;
+  const owner = job.world.standInNames.get(key);
+  if (owner) throw new Error(`${key} already exists: it was made as ${owner}`);
+  job.world.standInNames.set(key, `${job.stack.name}/${job.logicalId}`);
+}
+
 const INVOCABLE = /^AWS::Lambda::(Function|Alias|Version)$/;
 
 /** Creates nothing, and makes up an id and attributes. */
@@ -45,11 +58,7 @@ export const standIn: Handler = {
   async create(job) {
     const { type, world, stack, logicalId } = job;
     const facts = resourceFacts(type);
-    if (!facts && type.startsWith('AWS::') && !isCustomResource(type))
-      world.cloud.notice({
-        kind: 'unsupported',
-        message: `${logicalId}: AWS publishes no type ${type}. Is it misspelt?`,
-      });
+    claimName(job);
     const name = nameOf(job) ?? inventName(stack, logicalId);
     const invented = !nameOf(job) && /Arn$/i.test(facts?.identifier ?? '') ? inventArn(job, name) : name;
     const physicalId = scriptOf(job).id ?? invented;
@@ -64,7 +73,9 @@ export const standIn: Handler = {
     });
     return { ...old, attributes: { ...old.attributes, ...Object.fromEntries(given), ...scriptOf(job).attributes } };
   },
-  async delete({ world, type }, { physicalId }) {
+  async delete(job, { physicalId }) {
+    const { world, type } = job;
+    world.standInNames.delete(nameKey(job) ?? '');
     if (INVOCABLE.test(type)) world.standInFunctions.delete(physicalId);
   },
 };

@@ -26,7 +26,7 @@ function inherited({ operation }: Stack): OperationSettings {
 }
 
 function withSentence(reason: string, sentence: string): string {
-  return `${reason}${reason.endsWith('. ') ? '' : '. '}${sentence}`;
+  return `${reason.replace(/\. ?$/, '')}. ${sentence}`;
 }
 
 async function undoCreation(world: World, stack: Stack): Promise<void> {

@@ -207,6 +207,8 @@ export interface Script {
   target: string;
   script: ResourceScript;
   failures: number;
+  /** Whether it has matched a resource. */
+  matched: boolean;
 }
 
 export interface World {
@@ -223,6 +225,8 @@ export interface World {
   macros: Map<string, string>;
   /** The physical ids of the functions that are stand-ins, and of their aliases and versions. */
   standInFunctions: Set<string>;
+  /** Who made each stand-in that has a name of its own, by type and name. A retained one keeps its name. */
+  standInNames: Map<string, string>;
   /** The names of the alarms that are in ALARM. */
   alarms: Set<string>;
   /** The signals that each wait handle has received, by URL. */
