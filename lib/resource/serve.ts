@@ -4,22 +4,21 @@ import type { Context } from 'aws-lambda';
 import { messageOf } from '../aws/log.ts';
 import type { Answer, ResourceRecord } from '../ledger/record.ts';
 import type { Admission } from './book/admit.ts';
-import { type Arrival, arrivalOf } from './book/arrival.ts';
-import { hasRemains, isOpen, operationIn } from './book/queries.ts';
+import { arrivalOf } from './book/arrival.ts';
+import { isOpen, operationIn } from './book/queries.ts';
 import { failure, type Outcome, settle } from './book/settle.ts';
-import { removeRemains } from './lifecycle/delete.ts';
-import { timeoutError } from './lifecycle/job.ts';
+import { answerBy, type Delivery, leave, send } from './delivery.ts';
 import type { Suspended } from './lifecycle/wait.ts';
-import { outcomeOf, type Task } from './outcome.ts';
-import { envelopeOf, type Message } from './protocol/messages.ts';
-import { deadlineOf, serviceTimeoutMs } from './protocol/request.ts';
+import { outcomeOf } from './outcome.ts';
+import type { Message } from './protocol/messages.ts';
+import { deadlineOf } from './protocol/request.ts';
 import { checkResponseUrl, upload } from './protocol/upload.ts';
-import { guarded } from './runtime/guard.ts';
 import { privateLedger, type RecentUpdates, remember, sealRecord, sharedLedger } from './runtime/records.ts';
 import { type Invocation, logFor } from './runtime/scope.ts';
 import { openSession } from './runtime/session.ts';
-import { sleep, within } from './runtime/time.ts';
+import { within } from './runtime/time.ts';
 import { createResolver } from './secrets/references.ts';
+import { queueTidy, tidy, tidyLate } from './tidy.ts';
 import type { ResourceDefinition, ResourceRequest, ResourceResponse } from './types.ts';
 
 export type Core = (request: ResourceRequest) => Promise<ResourceResponse>;
@@ -31,19 +30,9 @@ export interface Provider {
   recent: RecentUpdates;
 }
 
-interface Delivery extends Task {
-  message: Message;
-  arrival: Arrival;
-  /** Resolves when `serve` has done. */
-  ended: Promise<void>;
-}
-
 /** Long enough to see the lease of a crashed invocation lapse. After that, waiting is left to the queue. */
 const PATIENCE_MS = 10_000;
 const REQUEUE_SECONDS = 5;
-/** The pauses between attempts to remove remains. Together they outlast any invocation. */
-const TIDY_SECONDS = [10, 20, 40, 80, 160, 320, 640, 900];
-const LATE_TIDY_MS = 30_000;
 
 /** Rejects only if CloudFormation could not be answered. */
 export async function serve(provider: Provider, invocation: Invocation, message: Message): Promise<void> {
@@ -132,16 +121,10 @@ async function decide(delivery: Delivery): Promise<Answer | undefined> {
   }
 }
 
-/** How long a call to AWS may take, so that half of the time that is left remains for the answer. */
-function answerBy({ invocation, request, session }: Delivery): number {
-  const now = Date.now();
-  const timeout = session.operation.startedAt + serviceTimeoutMs(request);
-  return (now + Math.min(invocation.endsAt, timeout > now ? timeout : Infinity)) / 2;
-}
-
 async function conclude(delivery: Delivery, outcome: Outcome): Promise<Answer> {
   const { session, log, trace } = delivery;
   const { id, kind } = session.operation;
+  await queueTidy(delivery);
   try {
     return await within(
       answerBy(delivery),
@@ -173,58 +156,4 @@ async function suspend(delivery: Delivery, { wait, result, delaySeconds }: Suspe
   // In this order, a crash in between repeats a poll. In the other it would end the chain.
   await send(delivery, { turn }, delaySeconds);
   await leave(delivery, invocation.workUntil, note);
-}
-
-async function send(
-  { message, invocation, session }: Delivery,
-  changes: Partial<Message>,
-  delay: number,
-): Promise<void> {
-  const next = { ...message, provider: invocation.functionName, startedAt: session.operation.startedAt, ...changes };
-  await invocation.services.enqueue?.(envelopeOf(next), delay);
-}
-
-/** A lease that is not given up lapses, so a failure here only costs the next request some seconds. */
-function leave({ session, log }: Delivery, until: number, edit?: (record: ResourceRecord) => void): Promise<void> {
-  const left = within(until, 'S3', session.leave(edit));
-  return left.catch((error) => log.warn('the lease was not given up', { error: messageOf(error) }));
-}
-
-/** Removes what no Delete will name. What cannot be removed now is left to a later message. Never throws. */
-async function tidy(delivery: Delivery, until: number): Promise<void> {
-  const { session, message, request, log } = delivery;
-  const attempt = message.action === 'tidy' ? message.turn : 0;
-  const queued = delivery.invocation.services.enqueue !== undefined;
-  const workUntil = until - Math.min(2000, (until - Date.now()) / 3);
-  const trace = {};
-  let unread = message.action === 'tidy';
-  if (!unread && !hasRemains(session.record)) return;
-  try {
-    await guarded(
-      { until: workUntil, log, expired: () => timeoutError(request, 'function', trace) },
-      async (signal) => {
-        const job = { ...delivery, signal, until: workUntil, trace };
-        while (!(await removeRemains(job)).done && !queued) await sleep(1000, signal);
-        unread = false;
-      },
-    );
-  } catch (error) {
-    log.warn('what an unfinished request left behind could not be removed', { error });
-  }
-  if (!unread && !hasRemains(session.record)) return;
-  const delay = TIDY_SECONDS[attempt];
-  const physicalIds = session.record.things.filter(({ state }) => state === 'stray').map(({ id }) => id);
-  if (!queued || delay === undefined) return log.warn('something may be left behind', { physicalIds });
-  const record = session.ledger.shared ? undefined : sealRecord(session.record, request);
-  await within(until, 'SQS', send(delivery, { action: 'tidy', turn: attempt + 1, record }, delay)).catch((error) =>
-    log.warn('something may be left behind', { physicalIds, error }),
-  );
-}
-
-/** A `create` that was given up on has ended after all. Only the ledger can say whether its work is still unwanted. */
-async function tidyLate(delivery: Delivery): Promise<void> {
-  await delivery.ended;
-  const until = Date.now() + LATE_TIDY_MS;
-  if (delivery.session.ledger.shared) await tidy(delivery, until);
-  await leave(delivery, until);
 }

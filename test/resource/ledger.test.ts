@@ -6,7 +6,10 @@ const A = { Name: 'a' };
 
 async function setUp(changes = (_service) => ({}), options = {}) {
   const service = things();
-  return { ...service, aws: await lab({ ...service.type, ...changes(service) }, { ledger: true, queue: true, ...options }) };
+  return {
+    ...service,
+    aws: await lab({ ...service.type, ...changes(service) }, { ledger: true, queue: true, ...options }),
+  };
 }
 
 /** A `create` that does its work only when it is let go. */
@@ -30,7 +33,8 @@ describe('a duplicate', () => {
     const second = aws.request('Create', A, { RequestId: first.RequestId });
     const running = aws.invoke(first);
     await entered;
-    const duplicate = when === 'during' ? aws.restart().invoke(second) : running.then(() => aws.restart().invoke(second));
+    const duplicate =
+      when === 'during' ? aws.restart().invoke(second) : running.then(() => aws.restart().invoke(second));
     setTimeout(open, 100);
     await Promise.all([running, duplicate]);
     expect(aws.answerTo(second)).toEqual({ ...aws.answerTo(first), Status: 'SUCCESS', Data: { Size: 1 } });
@@ -163,11 +167,27 @@ test("a rollback stops the Update's polls", async () => {
   expect(live.get('a')).toEqual({ Size: 1 });
 });
 
+test('going back to an earlier name is no rollback, so it can itself be rolled back', async () => {
+  const { aws, live } = await setUp();
+  const B = { Name: 'b' };
+  await aws.create(A);
+  await aws.update('a', A, B);
+  await aws.delete('a', A);
+  await aws.update('b', B, A);
+  expect(await aws.update('a', A, B)).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: 'b' });
+  await aws.delete('a', A);
+  await aws.delete('b', B);
+  expect(live.size).toBe(0);
+});
+
 test('a Delete skips what a renamed logical id now holds, and the last holder deletes it', async () => {
   const { aws, live } = await setUp(() => ({ find: undefined }));
   await aws.create(A);
   await aws.create(A, { LogicalResourceId: 'Renamed' });
-  expect(await aws.delete('a', A)).toMatchObject({ Status: 'SUCCESS', Reason: 'a is not deleted, since Renamed now holds it' });
+  expect(await aws.delete('a', A)).toMatchObject({
+    Status: 'SUCCESS',
+    Reason: 'a is not deleted, since Renamed now holds it',
+  });
   expect(live.size).toBe(1);
   await aws.delete('a', A, { LogicalResourceId: 'Renamed' });
   expect(live.size).toBe(0);
@@ -185,7 +205,14 @@ test.each([
 });
 
 describe('read', () => {
-  const ask = { stackhand: 1, action: 'read', stackId: STACK_ID, logicalId: 'Thing', type: 'Custom::Thing', physicalId: 'a' };
+  const ask = {
+    stackhand: 1,
+    action: 'read',
+    stackId: STACK_ID,
+    logicalId: 'Thing',
+    type: 'Custom::Thing',
+    physicalId: 'a',
+  };
 
   test('compares the live properties with those applied, defaults included', async () => {
     const { aws, live } = await setUp();

@@ -55,6 +55,12 @@ export function mirrors(earlier: Operation, later: Operation): boolean {
   return earlier.kind === 'Update' && earlier.digest === later.oldDigest && earlier.oldDigest === later.digest;
 }
 
+/** Once the thing that an Update replaced is deleted, nothing rolls it back: a mirror image is the user's own change. */
+function wasCleanedUp({ operations }: ResourceRecord, update: Operation): boolean {
+  const later = operations.slice(operations.indexOf(update) + 1);
+  return later.some(({ kind, target }) => kind === 'Delete' && target === update.target);
+}
+
 function beginUpdate(record: ResourceRecord, operation: Operation, { oldProps }: Arrival): void {
   const { target: id, type, digest, oldDigest } = operation;
   if (id === undefined || isPlaceholder(id)) return;
@@ -62,7 +68,7 @@ function beginUpdate(record: ResourceRecord, operation: Operation, { oldProps }:
   const thing = thingIn(record, id);
 
   if (previous && mirrors(previous, operation)) {
-    if (previous.reverses === undefined) operation.reverses = previous.target;
+    if (previous.reverses === undefined && !wasCleanedUp(record, previous)) operation.reverses = previous.target;
   } else if (previous?.digest === digest && previous.oldDigest === oldDigest) {
     // The same again, as when a failed rollback is continued.
     operation.reverses = previous.reverses;

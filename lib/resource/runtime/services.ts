@@ -1,4 +1,5 @@
 import { s3StateStore } from '../../aws/s3-state-store.ts';
+import { sqsQueue } from '../../aws/sqs-queue.ts';
 import type { StateStore } from '../../aws/state-store.ts';
 
 /** What a provider, or rescue, uses of the world. */
@@ -19,17 +20,12 @@ export function servicesFromEnvironment(): () => Services {
     const { STACKHAND_STATE_BUCKET: bucket, STACKHAND_QUEUE_URL: queue, STACKHAND_TRUSTED_ORIGINS } = process.env;
     const settings = JSON.stringify([bucket, queue]);
     if (kept?.settings !== settings) {
-      const services = { store: bucket ? s3StateStore(bucket) : undefined, enqueue: queue ? sender(queue) : undefined };
+      const services = {
+        store: bucket ? s3StateStore(bucket) : undefined,
+        enqueue: queue ? sqsQueue(queue) : undefined,
+      };
       kept = { settings, services };
     }
     return { ...kept.services, trustedOrigins: STACKHAND_TRUSTED_ORIGINS };
-  };
-}
-
-function sender(queueUrl: string): Services['enqueue'] {
-  let connection: Promise<NonNullable<Services['enqueue']>> | undefined;
-  return async (body, delaySeconds) => {
-    connection ??= import('./sqs.ts').then(({ connectQueue }) => connectQueue(queueUrl));
-    await (await connection)(body, delaySeconds);
   };
 }
