@@ -193,3 +193,16 @@ describe('delete', () => {
     });
   });
 });
+
+test('a NoEcho value that a service quotes is in no line of a failed apply', async () => {
+  const template = `
+    Parameters: { Licence: { Type: String, NoEcho: true } }
+    Resources:
+      Seat: { Type: Acme::Shop::Widget, Properties: { Code: !Ref Licence } }`;
+  script('Seat', { fail: { create: 'The licence PLANTED-77 is unknown' } });
+  const { stdout, stderr } = await account.run('apply -f seat.yaml -s seat -y -p Licence=PLANTED-77', {
+    'seat.yaml': template,
+  });
+  expect(stdout + stderr).toMatch(/CREATE_FAILED.*The licence \*{4} is unknown/);
+  expect(stdout + stderr).not.toContain('PLANTED');
+});
