@@ -1,6 +1,7 @@
 // A stack's whole life, as `stackhand rehearse` plays it: create, any updates, delete.
 
 import type { RehearsedStack } from './api.ts';
+import { ApiError } from './cloudformation/state/errors.ts';
 import { familyOf } from './family.ts';
 import { isStacksOwn, latestOperation } from './history.ts';
 import { type NamedTemplate, refuseUndeclared, type Setting, type Stage } from './stage.ts';
@@ -17,9 +18,10 @@ export type Verb = 'create' | 'update' | 'delete';
 export interface OperationResult {
   operation: Verb;
   stack: string;
+  /** The stack's, or `REFUSED` if CloudFormation did not accept the call. */
   status: string;
   succeeded: boolean;
-  /** False for an update that found nothing to do. */
+  /** False for an update that found nothing to do, and for a call that was refused. */
   changed: boolean;
   failures: string[];
   outputs: Record<string, string>;
@@ -47,8 +49,11 @@ export async function playLife(stage: Stage, setting: Setting, updates: Update[]
   const made = new Map<string, RehearsedStack>();
   const standIns = new Map<string, StandIn>();
 
-  async function operate(operation: Verb, name: string, start: () => Promise<RehearsedStack>): Promise<boolean> {
-    watcher.begins(operation, name);
+  async function resultOf(
+    operation: Verb,
+    name: string,
+    start: () => Promise<RehearsedStack>,
+  ): Promise<OperationResult> {
     const eventsBefore = made.get(name)?.events.length;
     const stack = await (await start()).finished();
     made.set(name, stack);
@@ -60,7 +65,7 @@ export async function playLife(stage: Stage, setting: Setting, updates: Update[]
     // A delete that is refused, for an export in use, returns the stack to the status that it had.
     const complete = status === `${operation.toUpperCase()}_COMPLETE` || (operation === 'update' && !changed);
     const succeeded = complete && abandoned.length === 0;
-    const result = {
+    return {
       operation,
       stack: name,
       status,
@@ -69,9 +74,25 @@ export async function playLife(stage: Stage, setting: Setting, updates: Update[]
       failures,
       outputs: succeeded && operation !== 'delete' ? outputs : {},
     };
+  }
+
+  async function operate(operation: Verb, name: string, start: () => Promise<RehearsedStack>): Promise<boolean> {
+    watcher.begins(operation, name);
+    const result = await resultOf(operation, name, start).catch((error): OperationResult => {
+      if (!(error instanceof ApiError)) throw error;
+      return {
+        operation,
+        stack: name,
+        status: 'REFUSED',
+        succeeded: false,
+        changed: false,
+        failures: [error.message],
+        outputs: {},
+      };
+    });
     operations.push(result);
     watcher.ends(result);
-    return succeeded;
+    return result.succeeded;
   }
 
   async function deployAll(rounds: Round[]): Promise<void> {

@@ -38,7 +38,7 @@ export function lifeWatcher(stage: Stage, { json, logs }: { json?: boolean; logs
     },
     ends({ succeeded, changed, outputs }) {
       const rows = Object.entries(outputs).map(([name, value]) => [`Output ${name}`, safeLine(value)]);
-      if (!changed) write('  No updates are to be performed.');
+      if (!changed) write(succeeded ? '  No updates are to be performed.' : '  CloudFormation refused the call.');
       else if (rows.length > 0) write(table(rows, '  '));
       const lastWords =
         succeeded || logs ? [] : distinct(rehearsal.logs.slice(logsBefore)).slice(-LOG_LINES_ON_FAILURE);
@@ -72,7 +72,10 @@ export function showSummary({ operations, standIns, notices }: Life & { notices:
   if (counts.length > 0) print(`  ${paint('yellow', 'notices')}: ${counts.join(', ')} (above, on standard error)`);
 }
 
-function showResult({ operation, stack, status, changed, failures }: OperationResult): void {
-  print(`  ${operation} ${safeLine(stack)}: ${changed ? paint(statusStyle(status), status) : 'no changes'}`);
-  for (const failure of changed ? failures : []) print(`    ${safe(failure).replaceAll('\n', '\n    ')}`);
+function showResult({ operation, stack, status, succeeded, changed, failures }: OperationResult): void {
+  const idle = succeeded && !changed;
+  print(
+    `  ${operation} ${safeLine(stack)}: ${idle ? 'no changes' : paint(succeeded ? statusStyle(status) : 'red', status)}`,
+  );
+  for (const failure of idle ? [] : failures) print(`    ${safe(failure).replaceAll('\n', '\n    ')}`);
 }

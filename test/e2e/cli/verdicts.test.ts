@@ -86,3 +86,14 @@ test('--faults blames a sound resource for neither its short timeout, its JSON, 
   );
   expect(defects).toEqual(['Neighbour: cancelled Create']);
 }, 120_000);
+
+test('a call that CloudFormation refuses is part of the result', async () => {
+  const files = { 'retyped.json': template({ Thing: { Type: 'AWS::SNS::Topic' } }).replace(/"Transform":".*?",/, '') };
+  const { stdout, code } = await rehearse({ Thing: { Type: 'AWS::SQS::Queue' } }, '-u retyped.json --json', files);
+  expect(JSON.parse(stdout).operations).toMatchObject([
+    { status: 'CREATE_COMPLETE' },
+    { status: 'REFUSED', succeeded: false, failures: [expect.stringContaining('Update of resource type')] },
+    { status: 'DELETE_COMPLETE' },
+  ]);
+  expect(code).toBe(1);
+});

@@ -3,6 +3,7 @@ import type { World } from '../state/model.ts';
 import { working } from '../state/time.ts';
 import { memberOf } from '../state/values.ts';
 import * as changeSets from './change-sets.ts';
+import { checkCommonMembers } from './checks.ts';
 import * as describe from './describe.ts';
 import * as drift from './drift.ts';
 import * as history from './history.ts';
@@ -64,6 +65,7 @@ export async function perform(world: World, action: string, input: object): Prom
   const missing = required.find((name) => (memberOf(input, name) ?? '') === '');
   if (missing)
     throw invalid(`1 validation error detected: ${missing} failed to satisfy constraint: Member must not be null`);
+  checkCommonMembers(input);
   const unmodelled = unmodelledMember(input);
   if (unmodelled) throw unsupported(world.cloud, unmodelled);
   return (await working(world, Promise.resolve(run(world, input as never)))) ?? {};

@@ -1,5 +1,6 @@
 // The refusals that several actions share.
 
+import type { CreateStackInput } from '@aws-sdk/client-cloudformation';
 import { ApiError, invalid } from '../state/errors.ts';
 import type { Stack } from '../state/model.ts';
 
@@ -17,6 +18,26 @@ export function checkChoice(member: string, value: string | undefined, choices: 
   throw invalid(
     `1 validation error detected: Value '${value}' at '${member}' failed to satisfy constraint: Member must satisfy enum value set: [${choices.join(', ')}]`,
   );
+}
+
+const CAPABILITIES = ['CAPABILITY_IAM', 'CAPABILITY_NAMED_IAM', 'CAPABILITY_AUTO_EXPAND'];
+
+/** The members that mean the same in every action. */
+export function checkCommonMembers({
+  Capabilities,
+  ClientRequestToken,
+  RoleARN,
+  Tags,
+}: Partial<CreateStackInput>): void {
+  for (const capability of Capabilities ?? []) checkChoice('capabilities', capability, CAPABILITIES);
+  if (ClientRequestToken !== undefined && !/^[a-zA-Z0-9][-a-zA-Z0-9]{0,127}$/.test(ClientRequestToken))
+    throw invalid(
+      `1 validation error detected: Value '${ClientRequestToken}' at 'clientRequestToken' failed to satisfy constraint: Member must have at most 128 characters and satisfy regular expression pattern: [a-zA-Z0-9][-a-zA-Z0-9]*`,
+    );
+  if (RoleARN !== undefined && !/^arn:[\w-]+:iam::\d{12}:role\/./.test(RoleARN))
+    throw invalid(`RoleARN ${RoleARN} is not the ARN of a role`);
+  const reserved = Tags?.find(({ Key = '' }) => /^aws:/i.test(Key));
+  if (reserved) throw invalid(`The tag ${reserved.Key} is not allowed: the prefix aws: is reserved`);
 }
 
 export function checkUpdatable(stack: Stack): void {

@@ -19,7 +19,10 @@ export function checkSpelling(world: World, stack: Stack, planned: PlannedResour
     world.cloud.notice({ kind: 'unsupported', message: `${stack.name}/${finding}. Unless it is new, AWS refuses it` });
   };
   const facts = resourceFacts(type);
-  if (!facts) return unknown('type', type, closest(type, publishedTypes(), 2));
+  if (!facts) {
+    unknown('type', type, closest(type, publishedTypes(), 2));
+    return;
+  }
   const given = Object.keys(recordOf(declaration.Properties));
   for (const name of given.filter((key) => !facts.properties.includes(key) && !/^(Fn::|Ref$)/.test(key))) {
     const unused = facts.properties.filter((known) => !given.includes(known));

@@ -38,6 +38,15 @@ test.each([
 });
 
 test.each([
+  ["at 'capabilities'", { Capabilities: ['IAM'] }],
+  ["at 'clientRequestToken'", { ClientRequestToken: 'build_17' }],
+  ['not the ARN of a role', { RoleARN: 'deployer' }],
+  ['aws: is reserved', { Tags: [{ Key: 'aws:team', Value: 'a' }] }],
+])('the call is refused: %s', async (message, input) => {
+  await expect(aws.create({ Resources }, input)).rejects.toThrow(message);
+});
+
+test.each([
   ['does not support DeletionPolicy Snapshot', { Type: 'AWS::SQS::Queue', DeletionPolicy: 'Snapshot' }],
   ['Properties must evaluate to an object', { Type: 'AWS::EC2::VPC', Properties: { Ref: 'AWS::Region' } }],
 ])('the resource fails: %s', async (message, resource) => {
