@@ -15,7 +15,7 @@ async function demoAt(text: string, env = {}) {
 }
 
 test('the demo takes its seven steps, and leaves no process', async () => {
-  const { ended, functions } = await demoAt('5. ');
+  const { ended, functions } = await demoAt('5. An update');
   const { code, stdout, stderr } = await ended;
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout.match(/^\d\. /gm)).toEqual(['1. ', '2. ', '3. ', '4. ', '5. ', '6. ', '7. ']);
@@ -28,7 +28,7 @@ test('the demo takes its seven steps, and leaves no process', async () => {
 });
 
 test('Ctrl-C ends it and every process of its functions', async () => {
-  const { child, ended, functions } = await demoAt('3. ', { FORCE_COLOR: '1' });
+  const { child, ended, functions } = await demoAt('3. A Custom', { FORCE_COLOR: '1' });
   child.kill('SIGINT');
   const { code, stdout } = await ended;
   expect(code).toBe(130);
@@ -36,7 +36,7 @@ test('Ctrl-C ends it and every process of its functions', async () => {
   await vi.waitFor(() => expect(stillRunning(functions)).toEqual([]));
 });
 
-test.each(['StackEvents', 'Reports'])(
+test.each(['EventsTopic', 'ReportsTopic'])(
   'without the subscription to %s in events.yaml, no message arrives',
   async (topic) => {
     const folder = folderWith();
