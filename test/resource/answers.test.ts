@@ -1,4 +1,3 @@
-import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { createProvider, defineResource } from '../../lib/index.ts';
 import { fail, lab, never, things } from './support/lab.ts';
@@ -126,12 +125,8 @@ describe('the body', () => {
   test('fits 4096 bytes whatever the reason', async () => {
     let reason = '';
     const aws = await lab({ create: () => fail(reason) });
-    const units = fc.string({
-      unit: fc.constantFrom('a', '"', '\n', '\u0001', 'é', '語', '😀', '\ud800'),
-      minLength: 1,
-    });
-    for (const unit of fc.sample(units, { numRuns: 25, seed: 4 })) {
-      reason = `Start ${unit.repeat(5000)}`;
+    for (const unit of ['a', '"', '\n', '\u0001', 'é', '語', '😀', '\ud800', 'a😀"é\u0001']) {
+      reason = `Start ${unit.repeat(5000)}.`;
       expect((await aws.create()).Reason).toMatch(/^Start .*…$/s);
       expect(4096 - Buffer.byteLength(aws.puts.at(-1).body)).toBeOneOf([0, 1, 2, 3, 4, 5]);
     }

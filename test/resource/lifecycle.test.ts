@@ -150,7 +150,9 @@ describe.each([
   });
 
   test('prepare brings the properties of an older schema up to date for any process', async () => {
-    const { aws, live } = await setUp(() => ({ prepare: ({ props: { Title, ...rest } }) => ({ Name: Title, ...rest }) }));
+    const { aws, live } = await setUp(() => ({
+      prepare: ({ props: { Title, ...rest } }) => ({ Name: Title, ...rest }),
+    }));
     live.set('a', { Size: 1 });
     expect(await aws.update('a', { Title: 'a' }, { ...A, Size: '2' })).toMatchObject(success('a'));
     expect(await aws.restart().update('a', { ...A, Size: '2' }, { Title: 'a' })).toMatchObject(success('a'));
@@ -159,7 +161,10 @@ describe.each([
 
   test('a delete that trips over old properties passes and says so, but a refusal fails', async () => {
     const { aws } = await setUp(() => ({ delete: ({ props }) => props.Name.trim() && fail('in use') }));
-    expect(await aws.delete('x', { Title: 'x' })).toMatchObject({ ...success('x'), Reason: expect.stringContaining("may be left behind") });
+    expect(await aws.delete('x', { Title: 'x' })).toMatchObject({
+      ...success('x'),
+      Reason: expect.stringContaining('may be left behind'),
+    });
     expect(await aws.delete('a', A)).toMatchObject({ ...failed('a'), Reason: 'in use' });
   });
 
@@ -213,7 +218,12 @@ describe.each([
     });
 
     test('has its match in a delete that is not done', async () => {
-      const remove = ({ state = 0 }) => ({ done: state === 2, state: state + 1, status: `call ${state}`, retryInSeconds: 9 });
+      const remove = ({ state = 0 }) => ({
+        done: state === 2,
+        state: state + 1,
+        status: `call ${state}`,
+        retryInSeconds: 9,
+      });
       const aws = await lab({ create, delete: remove }, { ledger, queue: true });
       await aws.create();
       expect(await aws.delete('a')).toMatchObject({ ...success('a'), Reason: 'call 2' });

@@ -76,7 +76,10 @@ describe('a secret', () => {
     secrets.on(GetSecretValueCommand).rejects(new Error('no such secret'));
     secrets.on(GetSecretValueCommand, { SecretId: 'plain' }).resolves({ SecretString: SECRET });
     secrets
-      .on(GetSecretValueCommand, { SecretId: 'arn:aws:secretsmanager:eu-west-1:123456789012:secret:db', VersionStage: 'OLD' })
+      .on(GetSecretValueCommand, {
+        SecretId: 'arn:aws:secretsmanager:eu-west-1:123456789012:secret:db',
+        VersionStage: 'OLD',
+      })
       .resolves({ SecretString: JSON.stringify({ password: SECRET }) });
     const ssm = mockClient(SSMClient);
     ssm.on(GetParameterCommand, { Name: '/db:3', WithDecryption: true }).resolves({ Parameter: { Value: SECRET } });
@@ -89,12 +92,17 @@ describe('a secret', () => {
     '{{resolve:ssm-secure:/db:3}}',
   ])('is resolved from %s, but only in a property marked secret', async (reference) => {
     vault();
-    expect(await given(schema, { Password: reference, Note: reference })).toEqual({ Password: SECRET, Note: reference });
+    expect(await given(schema, { Password: reference, Note: reference })).toEqual({
+      Password: SECRET,
+      Note: reference,
+    });
   });
 
   test('that cannot be resolved fails the request, naming the property', async () => {
     vault();
-    expect(await given(schema, { Password: '{{resolve:secretsmanager:gone}}' })).toMatch(/Password: .*gone.*no such secret/);
+    expect(await given(schema, { Password: '{{resolve:secretsmanager:gone}}' })).toMatch(
+      /Password: .*gone.*no such secret/,
+    );
   });
 
   test.each(['{{resolve:secretsmanager:plain}}', SECRET])('given as %s is in no reason or log', async (Password) => {
@@ -108,10 +116,12 @@ describe('a secret', () => {
     expect(aws.logs.join()).not.toMatch(/w(ö|%C3%B6)rd/);
   });
 
-  test.each([true, false])('is never stored, and makes an attribute that repeats it NoEcho (ledger: %s)', async (ledger) => {
-    vault();
-    const create = ({ props }) => ({ id: 'a', data: { Url: `db://${props.Password}` } });
-    const ready = ({ state }) => ({ done: state === 1, state: 1, retryInSeconds: 5 });
+  test.each([true, false])(
+    'is never stored, and makes an attribute that repeats it NoEcho (ledger: %s)',
+    async (ledger) => {
+      vault();
+      const create = ({ props }) => ({ id: 'a', data: { Url: `db://${props.Password}` } });
+      const ready = ({ state }) => ({ done: state === 1, state: 1, retryInSeconds: 5 });
       const aws = await lab({ schema, create, ready }, { ledger, queue: true });
       const request = aws.request('Create', { Password: '{{resolve:secretsmanager:plain}}' });
       await aws.invoke(request);
@@ -120,5 +130,6 @@ describe('a secret', () => {
       await aws.drain();
       expect(aws.answerTo(request)).toMatchObject({ NoEcho: true, Data: { Url: `db://${SECRET}` } });
       expect(JSON.stringify([...aws.store.objects])).not.toMatch(/wörd|resolve:|5ec2e7/);
-  });
+    },
+  );
 });

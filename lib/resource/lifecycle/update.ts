@@ -41,11 +41,16 @@ export async function update(
   const found = await find(job, definition, settings);
   if (found?.id === thing.id) {
     // The old properties were never applied: this is the rollback of a replacement that failed.
-    if (thing.assumed && (rollingBack || definition.update || (await neverApplied(job, definition, thing, old, settings)))) {
+    if (
+      thing.assumed &&
+      (rollingBack || definition.update || (await neverApplied(job, definition, thing, old, settings)))
+    ) {
       return inPlace(found);
     }
     const doubt = thing.assumed ? '. If this is a rollback, continue it and skip this resource' : '';
-    throw new Error(`This change replaces ${thing.id}, but the new one would have the same name. Rename it as well${doubt}`);
+    throw new Error(
+      `This change replaces ${thing.id}, but the new one would have the same name. Rename it as well${doubt}`,
+    );
   }
   const original = originalOf(job, definition, settings, found);
   if (original) return updateInPlace(job, definition, original, settings, settings, found);

@@ -24,7 +24,12 @@ export async function inVirtualTime(random: () => number, story: () => Promise<v
   let now = Date.UTC(2026, 0, 1);
   const timers = [];
   const schedule = (callback, ms = 0) => {
-    const timer = { at: now + Math.max(1, Math.round(ms)), callback, owner: currentProcess.getStore(), unref: () => timer };
+    const timer = {
+      at: now + Math.max(1, Math.round(ms)),
+      callback,
+      owner: currentProcess.getStore(),
+      unref: () => timer,
+    };
     timers.splice(timers.findLastIndex(({ at }) => at <= timer.at) + 1, 0, timer);
     return timer;
   };

@@ -28,7 +28,8 @@ export function lambda({ random, faults, ledger, warm, note, count }, definition
     ...bucket,
     get: (key) => remote(random, () => bucket.get(key)),
     // After a lost reply, the SDK's next attempt finds the condition broken by its own write.
-    put: (...write) => remote(random, () => bucket.put(...write)).then((etag) => (random.chance(0.02) ? undefined : etag)),
+    put: (...write) =>
+      remote(random, () => bucket.put(...write)).then((etag) => (random.chance(0.02) ? undefined : etag)),
   };
   const services = () => ({
     store: ledger ? store : undefined,
@@ -36,7 +37,9 @@ export function lambda({ random, faults, ledger, warm, note, count }, definition
     trustedOrigins: ORIGIN,
     writeLog(line) {
       const { invocationId, requestType, message, physicalId, reason, error } = JSON.parse(line);
-      note(`  ${invocationId} ${requestType}: ${[message, physicalId, reason ?? error?.message].filter(Boolean).join(', ')}`);
+      note(
+        `  ${invocationId} ${requestType}: ${[message, physicalId, reason ?? error?.message].filter(Boolean).join(', ')}`,
+      );
     },
   });
   const kept = providerOn(services, [definition]);

@@ -22,15 +22,19 @@ export async function playLifecycle(seed: number, { ledger, warm, faults, count 
   const deliver = lambda(world, definition);
   const waiting = new Map();
 
-  vi.mocked(sendHttp).mockReset().mockImplementation((url, { body }) =>
-    remote(random, () => {
-      const { answer, brokenUntil } = waiting.get(url);
-      const fault = Date.now() < brokenUntil ? 'refused' : random.chance(faults.puts) && random.pick('refused', 'lost');
-      if (fault !== 'refused') answer(JSON.parse(body));
-      if (fault) count('failed PUTs');
-      if (fault === 'lost') throw new Error('socket hang up');
-      return { status: fault ? 503 : 200, body: '' };
-    }));
+  vi.mocked(sendHttp)
+    .mockReset()
+    .mockImplementation((url, { body }) =>
+      remote(random, () => {
+        const { answer, brokenUntil } = waiting.get(url);
+        const fault =
+          Date.now() < brokenUntil ? 'refused' : random.chance(faults.puts) && random.pick('refused', 'lost');
+        if (fault !== 'refused') answer(JSON.parse(body));
+        if (fault) count('failed PUTs');
+        if (fault === 'lost') throw new Error('socket hang up');
+        return { status: fault ? 503 : 200, body: '' };
+      }),
+    );
 
   /** Resolves to the id in the answer, and whether it succeeded. A cancelled request has neither. */
   async function ask(type, props, id?, oldProps?, cancellable = false) {

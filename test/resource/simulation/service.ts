@@ -60,7 +60,8 @@ export function service({ random, ledger, note, problem, held }) {
     };
   }
   if (style.waits) {
-    definition.ready = ({ id }) => call(`ready ${id}`, () => ({ done: Date.now() - (live.get(id) ?? fail('gone')).at > style.waits }));
+    definition.ready = ({ id }) =>
+      call(`ready ${id}`, () => ({ done: Date.now() - (live.get(id) ?? fail('gone')).at > style.waits }));
   }
   return { style, live, definition };
 }
