@@ -1,5 +1,5 @@
 import { GetAccountSettingsCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { ListSubscriptionsByTopicCommand, SNSClient } from '@aws-sdk/client-sns';
+import { GetTopicAttributesCommand, ListSubscriptionsByTopicCommand, SNSClient } from '@aws-sdk/client-sns';
 import { messageOf } from '../../aws/log.ts';
 import type { Session } from '../session.ts';
 
@@ -30,6 +30,20 @@ export async function alarmsWarning({ clientConfig }: Session, TopicArn: string)
   return Subscriptions.length === 0
     ? "nobody is told of the platform's alarms: add --alarms you@example.com"
     : 'alarms reach their subscriber only after the link in the confirmation message from AWS has been followed';
+}
+
+/** The topic that an earlier install left belongs to no stack, so no update gives it the key. */
+export async function keptTopicWarning(
+  { clientConfig }: Session,
+  TopicArn: string,
+  key: string,
+): Promise<string | undefined> {
+  const { Attributes } = await new SNSClient(clientConfig).send(new GetTopicAttributesCommand({ TopicArn }));
+  if (Attributes?.KmsMasterKeyId === key) return undefined;
+  return (
+    'the events topic was kept from an earlier install, and is not encrypted with topicKey. To encrypt it:\n' +
+    `  aws sns set-topic-attributes --topic-arn ${TopicArn} --attribute-name KmsMasterKeyId --attribute-value ${key}`
+  );
 }
 
 /** The `notify` function sends the messages, which also proves that its role can read each route's secret. */

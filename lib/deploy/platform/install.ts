@@ -7,8 +7,9 @@ import { artifactStore, PLATFORM_PREFIX } from '../artifacts.ts';
 import { identityOf } from '../identity.ts';
 import { openSession, type Session, type SessionOptions } from '../session.ts';
 import { readTemplateSource, type Source } from '../source.ts';
+import type { FoundStack } from '../stacks.ts';
 import { deployArtifactBucket } from './artifact-bucket.ts';
-import { alarmsWarning, attempt, quotaWarning, type RouteTest, testRoutes } from './checks.ts';
+import { alarmsWarning, attempt, keptTopicWarning, quotaWarning, type RouteTest, testRoutes } from './checks.ts';
 import { inOrder } from './order.ts';
 import { deployOwnStack, type Outcome, parameterOf } from './own-stack.ts';
 import { configuredParameters } from './parameters.ts';
@@ -87,8 +88,7 @@ export async function install(options: InstallOptions = {}): Promise<Installed> 
       .flatMap((stack) => stack?.Outputs ?? [])
       .flatMap(({ ExportName, OutputValue = '' }) => (ExportName ? [[ExportName, OutputValue]] : [])),
   );
-  const routed = decodeRoutes(parameterOf(stacks.get('events'), 'Routes') || '[]').length > 0;
-  const checked = await check(session, exports[`${session.namespace}-alarms`], routed && options.testRoutes !== false);
+  const checked = await check(session, exports, stacks.get('events'), options.testRoutes !== false);
   return { account, region, namespace: session.namespace, bucket, parts, exports, ...checked };
 }
 
@@ -104,8 +104,9 @@ async function takeUp(session: Session, things: Retained[]): Promise<Record<stri
 
 async function check(
   session: Session,
-  alarmTopic: string | undefined,
-  sendTests: boolean,
+  exports: Record<string, string>,
+  events: FoundStack | undefined,
+  maySendTests: boolean,
 ): Promise<Pick<Installed, 'routes' | 'warnings'>> {
   const warnings: string[] = [];
   const warn = (message: string | undefined): void => {
@@ -113,11 +114,17 @@ async function check(
     warnings.push(message);
     session.report({ kind: 'warning', message });
   };
+  const sendTests = maySendTests && decodeRoutes(parameterOf(events, 'Routes') || '[]').length > 0;
   const routes = (sendTests && (await attempt('test the routes', testRoutes(session), warn))) || [];
   for (const { name, delivered, reason } of routes) {
     if (delivered) session.report({ kind: 'done', message: `Test message sent down the route ${name}` });
     else warn(`the route ${name} did not take its test message: ${reason}`);
   }
+  const [eventsTopic, key] = [exports[`${session.namespace}-stack-events`], parameterOf(events, 'TopicKeyArn')];
+  if (eventsTopic && key && parameterOf(events, 'ReuseEventsTopic') === 'true') {
+    warn(await attempt("read the events topic's key", keptTopicWarning(session, eventsTopic, key), warn));
+  }
+  const alarmTopic = exports[`${session.namespace}-alarms`];
   if (alarmTopic) warn(await attempt("list the alarms' subscribers", alarmsWarning(session, alarmTopic), warn));
   warn(await attempt("read Lambda's concurrency quota", quotaWarning(session), warn));
   return { routes, warnings };

@@ -58,6 +58,18 @@ describe('apply', () => {
     expect(other.stderr).toContain('warning: full keeps its service role');
   });
 
+  test('a template that is saved another way is the same template', async () => {
+    const text = APP.replace('!Sub "${Env}-${Size}" }]', '"two\n        lines é" }]');
+    expect(text).not.toBe(APP);
+    expect((await account.run('apply -f saved.yaml -y', { 'saved.yaml': text })).code).toBe(0);
+    const windows = `\uFEFF${text.replaceAll('\n', '\r\n')}`;
+    for (const bytes of [Buffer.from(windows), Buffer.from(windows, 'utf16le').swap16()]) {
+      expect((await account.run('apply -f saved.yaml', { 'saved.yaml': bytes })).stdout).toContain('No changes');
+    }
+    const ansi = await account.run('apply -f saved.yaml', { 'saved.yaml': Buffer.from(text, 'latin1') });
+    expect(ansi).toMatchObject({ code: 2, stderr: expect.stringContaining('save it as UTF-8') });
+  });
+
   test("adds the platform's topic beside the stack's own", async () => {
     const { TopicArn = '' } = await new SNSClient(account.aws.clientConfig).send(
       new CreateTopicCommand({ Name: 'own' }),

@@ -142,6 +142,10 @@ describe("an install's life", () => {
     expect(await records()).toEqual(kept);
     const again = await install({ clientConfig: aws.clientConfig, parts: ['signals', 'events'], config: {} });
     expect(again.parts.map(({ outcome }) => outcome)).toEqual(['unchanged', 'unchanged', 'unchanged']);
+
+    const topicKey = 'arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab';
+    const { warnings } = await install({ clientConfig: aws.clientConfig, parts: ['events'], config: { topicKey } });
+    expect(warnings).toContainEqual(expect.stringContaining(`set-topic-attributes --topic-arn ${topic}`));
   });
 
   test('a purge leaves nothing, once no stack names the topic', async () => {

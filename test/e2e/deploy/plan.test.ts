@@ -1,3 +1,4 @@
+import { SetStackPolicyCommand } from '@aws-sdk/client-cloudformation';
 import { describe, expect, test } from 'vitest';
 import { sharedAccount } from './support.ts';
 
@@ -82,7 +83,11 @@ describe('plan', () => {
     expect(created.stdout).toMatch(/\+ add +Data\/Inner\/Table/);
     expect(created.stderr).toMatch(/CREATE_COMPLETE +Data\/Inner\/Table/);
 
-    const { stdout } = await account.run('plan -f tree.json --json --discard', {
+    const inner = (await account.stacks()).find(({ StackName }) => StackName?.includes('-Inner-'));
+    const StackPolicyBody = JSON.stringify({ Statement: [allowAll, deny('Update:Replace', 'Table')] });
+    await account.cloudFormation().send(new SetStackPolicyCommand({ StackName: inner?.StackId, StackPolicyBody }));
+
+    const { code, stdout } = await account.run('plan -f tree.json --json --discard', {
       ...children,
       'inner.json': { Resources: { Table: table('b') } },
       'tree.json': { Resources },
@@ -95,6 +100,7 @@ describe('plan', () => {
       ['Gone', 'remove', false],
       ['Gone/Ledger', 'remove', true],
     ]);
+    expect([code, plan.violations]).toMatchObject([1, [{ path: 'Data/Inner/Table', certain: true }]]);
     expect(plan.changeSet).toBeUndefined();
     expect(await account.changeSets('tree')).toEqual([]);
   });
@@ -103,10 +109,13 @@ describe('plan', () => {
     const policy = { Statement: [allowAll, deny('Update:Replace', 'Orders')] };
     const stack = await account.aws.deploy({
       name: 'guarded',
-      template: { Resources: { Orders: table('a') } },
+      template: { Resources: { Orders: table('guarded-a') } },
       request: { StackPolicyBody: JSON.stringify(policy) },
     });
-    const files = { 'guarded.json': { Resources: { Orders: table('b') } }, 'open.json': { Statement: [allowAll] } };
+    const files = {
+      'guarded.json': { Resources: { Orders: table('guarded-b') } },
+      'open.json': { Statement: [allowAll] },
+    };
 
     const planned = await account.run('plan -f guarded.json --markdown', files);
     expect(planned.code).toBe(1);
@@ -120,7 +129,7 @@ describe('plan', () => {
       code: 0,
       stdout: expect.stringContaining('stack policy: new'),
     });
-    expect(stack.resource('Orders').properties.TableName).toBe('b');
+    expect(stack.resource('Orders').properties.TableName).toBe('guarded-b');
   });
 
   test('reads every page of a large change set, from a template too large to send inline', async () => {
