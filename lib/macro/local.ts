@@ -1,9 +1,11 @@
 // Plays CloudFormation's part around the macro, for `stackhand expand`.
-import { isObject, type Json, type JsonObject, type Path, setOwn } from '../input/json.ts';
+import { isObject, type Json, type JsonObject, own, type Path, setOwn } from '../input/json.ts';
 import { placed } from '../input/place.ts';
 import { didYouMean } from '../input/suggest.ts';
 import { DEFAULT_NAMESPACE } from '../platform/parts.ts';
+import { isNoEcho } from '../template/evaluate/parameters.ts';
 import { inheritOrigin, placeIn } from '../template/origin.ts';
+import { referencesOf } from '../template/references.ts';
 import { foldTransformParameters } from '../template/transform-parameters.ts';
 import type { ExpandOptions, Template } from '../template/types.ts';
 import { namespaceOf } from './names.ts';
@@ -18,28 +20,35 @@ export type LocalOptions = Pick<
 interface Job {
   template: Template;
   options: LocalOptions;
-  folded: Map<string, Json>;
 }
 
-/** Runs our macro wherever the template names it, snippets first, and leaves every other transform in place. */
+/**
+ * Runs our macro wherever the template names it, snippets first, and leaves every other transform in place. A template
+ * that names it nowhere is expanded as if it stood last among the custom macros.
+ */
 export async function expandLocally(template: Template, options: LocalOptions): Promise<Template> {
-  const job: Job = { template, options, folded: new Map() };
+  const job: Job = { template, options };
   const transforms = [template.Transform ?? []].flat() as Json[];
   const ours = transforms.find(namespaceIn);
   const settings = readSettings(parametersOf(ours, ['Transform'], job), placeIn(template, ['Transform']));
-
-  const source = { ...((await runSnippets(template as unknown as Json, [], job)) as unknown as Template) };
-  if (isObject(source.Resources)) inheritOrigin(source, template);
   const others = transforms.filter((transform) => !namespaceIn(transform));
   for (const name of others.map(nameOf)) {
     const hint = didYouMean(String(name), ['Stackhand']);
     if (hint) options.onWarning?.(placed(placeIn(template, ['Transform']), `${name} is kept as another macro${hint}`));
   }
-  if (others.length === 0) delete source.Transform;
-  else if (ours) source.Transform = others as Template['Transform'];
 
+  const afterSnippets = (await runSnippets(template as unknown as Json, [], job)) as unknown as Template;
+  if (!ours && afterSnippets !== template) return afterSnippets;
+
+  // What an earlier macro adds is there when the Lambda runs. Of later ones it knows nothing.
+  const earlier = ours ? transforms.slice(0, transforms.indexOf(ours)) : others;
+  const source = { ...afterSnippets, Transform: earlier as Template['Transform'] };
+  if (isObject(source.Resources)) inheritOrigin(source, template);
   const namespace = namespaceIn(ours) ?? DEFAULT_NAMESPACE;
-  return transformTemplate(source, { ...options, ...settings, namespace, folded: job.folded });
+  const result = await transformTemplate(source, { ...options, ...settings, namespace });
+  if (others.length === 0) delete result.Transform;
+  else result.Transform = ours ? (others as Template['Transform']) : template.Transform;
+  return result;
 }
 
 function nameOf(transform: Json | undefined): Json | undefined {
@@ -50,11 +59,16 @@ function namespaceIn(transform: Json | undefined): string | undefined {
   return namespaceOf(nameOf(transform));
 }
 
-function parametersOf(transform: Json | undefined, path: Path, { template, options, folded }: Job): JsonObject {
+function parametersOf(transform: Json | undefined, path: Path, { template, options }: Job): JsonObject {
   if (!isObject(transform) || transform.Parameters === undefined) return {};
-  const result = foldTransformParameters(transform.Parameters, template, path, options);
-  for (const [name, value] of result.folded) folded.set(name, value);
-  return result.values;
+  const values = foldTransformParameters(transform.Parameters, template, path, options);
+  for (const { name } of referencesOf(Object.values(values))) {
+    const parameter = own(template.Parameters, name);
+    if (!parameter || !isNoEcho(parameter)) continue;
+    const hazard = `the Lambda cannot tell that ${name} is NoEcho, and would write its value into the template`;
+    options.onWarning?.(placed(placeIn(template, [...path, 'Parameters']), `${hazard}; use Ref in the snippet itself`));
+  }
+  return values;
 }
 
 /** Deepest first, as CloudFormation does. What holds no snippet of ours is returned as it is. */

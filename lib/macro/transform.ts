@@ -11,15 +11,13 @@ import type { Settings } from './settings.ts';
 
 export interface TransformOptions extends Settings, Omit<ExpandOptions, 'mode'> {
   namespace: string;
-  /** Parameters that snippets have folded already. */
-  folded?: Map<string, Json>;
 }
 
 export async function transformTemplate(source: Template, options: TransformOptions): Promise<Template> {
-  const { namespace, pin, folded: earlier = [], ...rest } = options;
+  const { namespace, pin, ...rest } = options;
   const { template, folded } = await expandTracked(source, rest);
   addServiceTokens(Object.values(template.Resources), namespace);
-  const result = recordFolded(template, new Map([...earlier, ...folded]), pin);
+  const result = recordFolded(template, folded, pin);
   checkQuotas(result, source);
   return result;
 }

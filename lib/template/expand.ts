@@ -13,6 +13,7 @@ import { finishConditions, finishMappings, foldConditions, readMappings } from '
 import { declare } from './sections/entries.ts';
 import { foldOutputs } from './sections/outputs.ts';
 import { finishResources, foldLiveResources, generatesResources, noteIfDropped } from './sections/resources.ts';
+import { foldGlobals } from './sections/serverless.ts';
 import { checkShape } from './shape.ts';
 import type { ExpandOptions, Template } from './types.ts';
 
@@ -87,7 +88,7 @@ async function foldSections(scope: Scope): Promise<JsonObject> {
   const sections: JsonObject = { Outputs: await foldOutputs(scope) };
   await settleEach(run, Object.entries(run.template), ([name, body]) => {
     if (UNTOUCHED.has(name) || DECLARATIONS.has(name) || name === 'Resources' || name === 'Outputs') return;
-    const value = body === undefined ? undefined : fold(body, scope);
+    const value = body === undefined ? undefined : (name === 'Globals' ? foldGlobals : fold)(body, scope);
     if (value !== undefined) setOwn(sections, name, value);
   });
   sections.Resources = await finishResources(run, resources);

@@ -1,6 +1,6 @@
 import type { Json, JsonObject, Path } from '../input/json.ts';
 import { foldNamed } from './evaluate/fold.ts';
-import { foldedParameters, startRun, toTemplateError } from './evaluate/run.ts';
+import { startRun, toTemplateError } from './evaluate/run.ts';
 import { spelt } from './evaluate/unknown.ts';
 import { NATIVE_FUNCTIONS } from './functions/native.ts';
 import type { EvaluateOptions, Template } from './types.ts';
@@ -11,11 +11,11 @@ export function foldTransformParameters(
   template: Template,
   path: Path,
   options: EvaluateOptions,
-): { values: JsonObject; folded: Map<string, Json> } {
+): JsonObject {
   const scope = startRun(template, options, NATIVE_FUNCTIONS, 'native');
   try {
     const values = [...foldNamed(node, 'Parameters', scope)].map(([name, value]) => [name, spelt(value)]);
-    return { values: Object.fromEntries(values), folded: foldedParameters(scope.run) };
+    return Object.fromEntries(values);
   } catch (error) {
     throw toTemplateError(error, scope.run, node, [...path, 'Parameters']);
   }

@@ -39,6 +39,32 @@ test('it gives what the Lambda gives', async () => {
   expect(result.Resources.Queue.Properties.QueueName).toEqual({ 'Fn::Sub': 'prod-eu-west-1-012345678901-${Secret}' });
 });
 
+describe('with snippets', () => {
+  const snippet = (name: string) =>
+    `${APP}      Fn::Transform: { Name: Stackhand, Parameters: { Given: !Ref ${name} } }\n      Given: !Ref Given\n`;
+
+  test('alone, the rest of the template stays as it is', async () => {
+    const text = snippet('Stage').replace('Transform: Stackhand', '');
+    const expected = parseTemplate(`${APP.replace('Transform: Stackhand', '')}      Given: dev`);
+    expect(await output(['-'], {}, text)).toEqual(expected);
+  });
+
+  test('a NoEcho parameter among their values is not inlined, and draws a warning', async () => {
+    const { stdout, stderr } = await run(['-', '-p', 'Secret=swordfish'], {}, snippet('Secret'));
+    expect(stderr).toContain('Fn::Transform.Parameters: the Lambda cannot tell that Secret is NoEcho');
+    expect(stdout + stderr).not.toContain('swordfish');
+  });
+});
+
+test('only a macro that runs earlier can declare a name, as for the Lambda', async () => {
+  const after = (list: string) => run(['-'], {}, `Transform: ${list}\n${QUEUE}\nOutputs: { A: { Value: !Ref Made } }`);
+  expect(await after('[Generator, Stackhand]')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Generator'),
+  });
+  expect(await after('[Stackhand, Generator]')).toMatchObject({ code: 1, stderr: expect.stringContaining('Made') });
+});
+
 test('it reads standard input, obeys its own Transform entry and drops no other', async () => {
   const Transform = 'Transform: [{ Name: Stackhand, Parameters: { Pin: false } }, AWS::Serverless-2016-10-31]';
   const result = await output(['-'], {}, APP.replace('Transform: Stackhand', Transform));

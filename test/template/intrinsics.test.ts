@@ -248,3 +248,39 @@ test('minimal mode folds only what the added functions need', async () => {
   const mixed = '!Join [-, [!Ref Size, { Stackhand::Upper: !If [IsDev, !Ref Stage, b] }]]';
   expect(await resultOf(mixed, { mode: 'minimal' })).toEqual(written('!Join [-, [!Ref Size, DEV]]'));
 });
+
+describe('Fn::ToJsonString escapes the known parts of an unknown text', () => {
+  const runtime = { refs: { Queue: 'jobs' }, revealNoEcho: true };
+  const deployed = async (value: unknown) => {
+    const template = await expanded(around(JSON.stringify(value)), { runtime });
+    return template.Resources.Subject?.Properties?.Value;
+  };
+
+  test.for([
+    String.raw`!Sub "SOURCE \"${'${Queue}'}\"\n| parse /\\d/"`,
+    `!Sub ['\${A} \${B}', { A: '"', B: !Join ['"', [a, !Ref Queue]] }]`,
+    `!Join ['\\', !If [HasSecret, ['"', !Ref Queue], [b]]]`,
+    `!Select [0, [!If [HasSecret, '"', b], !If [HasSecret, !Ref Queue, b]]]`,
+    '{ Fn::ToJsonString: { inner: !Ref Queue } }',
+  ])('%s', async (text) => {
+    const json = await deployed(await resultOf(`{ Fn::ToJsonString: { text: ${text} } }`));
+    expect(JSON.parse(json as string)).toEqual({ text: await resultOf(text, { runtime }) });
+  });
+
+  test('or refuses what it cannot rewrite', async () => {
+    const { reason } = await refusal(resultOf(`{ Fn::ToJsonString: [!Select [0, !Split [",", !Sub '"\${Queue}']]] }`));
+    expect(reason).toContain('a Fn::Split whose text needs escaping');
+  });
+});
+
+test.for([
+  '!FindInMap [Sizes, "{{resolve:ssm:stage}}", Count, { DefaultValue: 0 }]',
+  '!Equals ["{{resolve:ssm:stage}}", prod]',
+])('nothing is decided on a dynamic reference: %s', async (expression) => {
+  expect(await resultOf(expression)).toEqual(written(expression));
+});
+
+test('a function with one colon is misspelt, and a tag with one is not', async () => {
+  expect((await refusal(resultOf('{ "Stackhand:Upper": a }'))).reason).toContain('did you mean Stackhand::Upper?');
+  expect(await resultOf('{ "Stackhand:Owner": a }')).toEqual({ 'Stackhand:Owner': 'a' });
+});

@@ -3,7 +3,7 @@ import { didYouMean } from '../../input/suggest.ts';
 import { quote, refuse } from '../errors.ts';
 import { referencesOf } from '../references.ts';
 import { declarationOf, isNoEcho } from './parameters.ts';
-import type { Scope, Value } from './scope.ts';
+import { isDeployment, type Scope, type Value } from './scope.ts';
 import { callOf, isUnknown } from './unknown.ts';
 
 /** What a message calls a value of the wrong kind. */
@@ -74,15 +74,22 @@ export function hasDynamicReference(text: string): boolean {
   return text.includes('{{resolve:');
 }
 
+/** Whether CloudFormation compares a dynamic reference or its value is not documented, so nothing is decided on one. */
+export function awaitsResolving(value: Value, scope: Scope): boolean {
+  return typeof value === 'string' && hasDynamicReference(value) && !isDeployment(scope) && scope.run.kind !== 'native';
+}
+
 /** Refuses a value that is needed now, and says why it is not known. */
 export function refuseUnknown(value: Value, what: string, { run }: Scope): never {
   const { name, args } = callOf(value) ?? {};
   const condition = name === 'Fn::If' ? String((args as Json[])[0]) : undefined;
-  const [reference] = referencesOf(condition === undefined ? value : run.decisions.get(condition));
+  const source = condition === undefined ? value : run.decisions.get(condition);
+  const [reference] = referencesOf(source);
   const parameter = reference && declarationOf(run, reference.name);
   let cause = reference?.name ?? (condition === undefined ? name : `condition ${condition}`);
   if (parameter) cause = `the ${isNoEcho(parameter) ? 'NoEcho ' : 'unresolved '}parameter ${cause}`;
   else if (reference && run.resources.has(reference.name)) cause = `the resource ${cause}`;
+  else if (!reference && hasDynamicReference(JSON.stringify(source ?? ''))) cause = 'a dynamic reference';
   const cure = run.kind === 'snippet' ? "; pass the value in the Fn::Transform's Parameters" : '';
   return refuse(`${what} must be known before deployment, but depends on ${cause}${cure}`);
 }

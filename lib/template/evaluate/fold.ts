@@ -45,12 +45,14 @@ export const survive: Handler = (args, scope, node) => {
   return defer(soleKey(node) as string, folded);
 };
 
+type FoldMember = (member: Json, scope: Scope, key: string) => Value;
+
 /** Folds a map that is not itself a call, and runs the loops in it. */
-export function foldMembers(node: JsonObject, scope: Scope): JsonObject {
+export function foldMembers(node: JsonObject, scope: Scope, foldMember: FoldMember = fold): JsonObject {
   const result: JsonObject = {};
   for (const key in node) {
-    if (isReserved(key) && foldReserved(node, key, scope, result)) continue;
-    const value = fold(node[key] as Json, scope);
+    if (isReserved(key) && foldReserved(node, key, scope, result, foldMember)) continue;
+    const value = foldMember(node[key] as Json, scope, key);
     if (value !== undefined) setOwn(result, key, value);
   }
   return result;
@@ -62,11 +64,17 @@ function isReserved(key: string): boolean {
 }
 
 /** True if the key has been dealt with. */
-function foldReserved(node: JsonObject, key: string, scope: Scope, result: JsonObject): boolean {
+function foldReserved(
+  node: JsonObject,
+  key: string,
+  scope: Scope,
+  result: JsonObject,
+  foldMember: FoldMember,
+): boolean {
   if (isLoop(key)) {
     eachTurn(unroll(node, key, scope, resolve), (entry) => {
       if (Object.hasOwn(result, entry.name) || Object.hasOwn(node, entry.name)) throw duplicate(entry);
-      const value = inEntry(entry, () => fold(entry.body, entry.scope));
+      const value = inEntry(entry, () => foldMember(entry.body, entry.scope, entry.name));
       if (value !== undefined) setOwn(result, entry.name, value);
     });
     return true;
@@ -80,6 +88,10 @@ function foldReserved(node: JsonObject, key: string, scope: Scope, result: JsonO
 }
 
 function refuseMisspelt(node: JsonObject, key: string, { run }: Scope): void {
+  const withTwoColons = key.replace(':', '::');
+  if (withTwoColons.startsWith(OWN_PREFIX) && run.functions.has(withTwoColons)) {
+    throw new Fault(`there is no function ${key} (did you mean ${withTwoColons}?)`).at(node);
+  }
   if (!key.toLowerCase().startsWith(OWN_PREFIX.toLowerCase())) return;
   if (run.functions.has(key)) throw new Fault(`${key} must be the only key of its map`).at(node);
   const names = [...run.functions.keys()].filter((name) => name.startsWith(OWN_PREFIX));

@@ -5,7 +5,7 @@ import { parentPort, Worker, workerData } from 'node:worker_threads';
 import type { Answer, Question } from './query-sandbox.ts';
 
 const ROLE = 'stackhand-query';
-const MAX_MS = 750;
+const MAX_MS = 400;
 const MAX_HEAP_MB = 128;
 
 let thread: Worker | undefined;

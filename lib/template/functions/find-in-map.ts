@@ -1,7 +1,7 @@
 import { isObject, isScalar, type Json, type JsonObject, own } from '../../input/json.ts';
 import { didYouMean } from '../../input/suggest.ts';
 import { itHas, quote, refuse } from '../errors.ts';
-import { positional, toText } from '../evaluate/arguments.ts';
+import { awaitsResolving, positional, toText } from '../evaluate/arguments.ts';
 import { costOf, spend } from '../evaluate/budget.ts';
 import { fold, foldArgument } from '../evaluate/fold.ts';
 import { eagerly, type Handler, isDeployment, type Scope, tentatively, type Value } from '../evaluate/scope.ts';
@@ -17,7 +17,7 @@ export const findInMap: Handler = (args, scope) => {
   }
   const fallback = fourth?.DefaultValue;
   const keys = [keyOf(first, scope), keyOf(second, scope), keyOf(third, scope)];
-  if (!scope.eager) return leave(keys, fallback, scope);
+  if (!scope.eager || keys.some((key) => awaitsResolving(key, scope))) return leave(keys, fallback, scope);
 
   let level: Json = scope.run.mappings;
   for (let depth = 0; depth < keys.length; depth++) {

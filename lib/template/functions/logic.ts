@@ -1,6 +1,6 @@
 import type { Json } from '../../input/json.ts';
 import { Fault, refuse } from '../errors.ts';
-import { describe, positional, toText } from '../evaluate/arguments.ts';
+import { awaitsResolving, describe, positional, toText } from '../evaluate/arguments.ts';
 import { asCondition, conditionEntry, decide, toTruth } from '../evaluate/conditions.ts';
 import { fold, foldArgument, resolve } from '../evaluate/fold.ts';
 import { type Handler, type Scope, tentatively, type Value } from '../evaluate/scope.ts';
@@ -54,7 +54,8 @@ export const condition: Handler = (args, scope) => {
 
 export const equals: Handler = (args, scope) => {
   const sides = positional(args, ['value', 'value']).map((node) => foldArgument(node as Json, scope));
-  if (!decides(scope) || sides.some(isUnknown)) return defer('Fn::Equals', sides);
+  if (!decides(scope) || sides.some((side) => isUnknown(side) || awaitsResolving(side, scope)))
+    return defer('Fn::Equals', sides);
   return toText(sides[0], 'each value') === toText(sides[1], 'each value');
 };
 

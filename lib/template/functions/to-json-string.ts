@@ -43,7 +43,7 @@ function piecesOf(label: string, value: Json, scope: Scope): Json[] {
   }
   if (call)
     return isText(value, scope.run)
-      ? [`${label}"`, value, '"']
+      ? [`${label}"`, escaped(value, scope), '"']
       : refuseUnknown(value, 'a value that may not be text', scope);
 
   const [open, close] = Array.isArray(value) ? '[]' : '{}';
@@ -55,6 +55,32 @@ function piecesOf(label: string, value: Json, scope: Scope): Json[] {
     ? [defer('Fn::Join', [',', members.map(concatenate)])]
     : members.flatMap((pieces, index) => (index === 0 ? pieces : [',', ...pieces]));
   return [label + open, ...inside, close as string];
+}
+
+/** An unknown text, with all that is known of it escaped for a JSON string. */
+function escaped(value: Json, scope: Scope): Json {
+  if (typeof value === 'string') {
+    spend(scope, value.length);
+    return JSON.stringify(value).slice(1, -1);
+  }
+  if (Array.isArray(value)) return value.map((member) => escaped(member, scope));
+  const call = callOf(value);
+  if (!call) {
+    if (!isObject(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, escaped(member, scope)]));
+  }
+  const { name, args } = call;
+  if (name === 'Fn::Sub' || name === 'Fn::Join') return defer(name, escaped(args, scope));
+  if (name === 'Fn::If' || name === 'Fn::Select') {
+    const [choice, ...choices] = args as [Json, ...Json[]];
+    return defer(name, [choice, ...choices.map((member) => escaped(member, scope))]);
+  }
+  // These cannot be rewritten: a split could cut an escape in two, and other lookups share the mapping.
+  let sources: Json = [];
+  if (name === 'Fn::Split') sources = (args as Json[]).slice(1);
+  if (name === 'Fn::FindInMap') sources = leavesOf(args as Json[], scope.run);
+  if (JSON.stringify(escaped(sources, scope)) === JSON.stringify(sources)) return value;
+  return refuseUnknown(value, `a ${name} whose text needs escaping`, scope);
 }
 
 function concatenate(pieces: Json[]): Json {
@@ -80,14 +106,17 @@ function isText(value: Json | undefined, run: Run): boolean {
       return args.slice(1).every((branch) => isText(branch, run));
     case 'Fn::Select':
       return !Array.isArray(args[1]) || args[1].every((member) => isText(member, run));
-    case 'Fn::FindInMap': {
-      const [map, top, second, fallback] = args;
-      const leaves = [map, top, second].reduce<Json[]>((level, key) => level.flatMap(membersAt(key)), [run.mappings]);
-      return [...leaves, ...Object.values(fallback ?? {})].every((leaf) => isText(leaf, run));
-    }
+    case 'Fn::FindInMap':
+      return leavesOf(args, run).every((leaf) => isText(leaf, run));
     default:
       return /^Fn::(Base64|GetAtt|GetStackOutput|ImportValue|Join|Sub)$/.test(call.name);
   }
+}
+
+/** All that a `Fn::FindInMap` may turn out to give. */
+function leavesOf([map, top, second, fallback]: Json[], { mappings }: Run): Json[] {
+  const leaves = [map, top, second].reduce<Json[]>((level, key) => level.flatMap(membersAt(key)), [mappings]);
+  return [...leaves, ...Object.values(fallback ?? {})];
 }
 
 /** The members of a map that `key` may turn out to name. */

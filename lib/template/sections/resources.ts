@@ -8,6 +8,7 @@ import { settleEach } from '../evaluate/waiting.ts';
 import { referencesOf } from '../references.ts';
 import { falseConditionOf, foldConditional } from './conditional.ts';
 import { sectionOf } from './entries.ts';
+import { foldConnectors, foldServerlessProperties, isServerless } from './serverless.ts';
 
 /** CloudFormation takes no function in these. */
 const LITERAL_ATTRIBUTES = new Set(['Type', 'DeletionPolicy', 'UpdateReplacePolicy']);
@@ -16,7 +17,7 @@ const STAND_IN = 'StackhandNoResources';
 /** SAM and modules generate resources after this macro has run. */
 export function generatesResources({ body }: Entry): boolean {
   const type = isObject(body) ? body.Type : undefined;
-  return typeof type === 'string' && (type.startsWith('AWS::Serverless::') || type.endsWith('::MODULE'));
+  return isServerless(type) || String(type).endsWith('::MODULE');
 }
 
 export function noteIfDropped(entry: Entry): void {
@@ -80,6 +81,8 @@ function foldAttributes(body: JsonObject, scope: Scope): JsonObject {
     let value: Value;
     if (key === 'DependsOn') value = within(body, key, () => foldDependsOn(node, scope, body));
     else if (key === 'Condition') value = node;
+    else if (key === 'Properties' && isServerless(body.Type)) value = foldServerlessProperties(body.Type, node, scope);
+    else if (key === 'Connectors') value = foldConnectors(node, scope);
     else if (typeof node === 'object' && LITERAL_ATTRIBUTES.has(key)) {
       value = within(body, key, () => resolveWholly(node, key, scope));
     } else value = fold(node, scope);
