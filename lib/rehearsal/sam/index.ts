@@ -1,4 +1,4 @@
-// The part of the SAM transform that a provider needs: AWS::Serverless::Function, with Globals.
+// The part of the SAM transform that a provider needs: AWS::Serverless::Function, with Globals and layers.
 
 import { isObject } from '../../input/json.ts';
 import { policyAdditions } from './policies.ts';
@@ -76,6 +76,7 @@ export function samTransform({ Globals, ...template }: Mapping): Mapping {
 
 function translate(id: string, resource: Mapping, globals: Mapping): Mapping {
   if (!String(resource.Type).startsWith('AWS::Serverless::')) return { [id]: resource };
+  if (resource.Type === 'AWS::Serverless::LayerVersion') return { [id]: layerOf(id, resource) };
   if (resource.Type !== 'AWS::Serverless::Function') {
     throw unsupported(`Resources.${id}`, String(resource.Type), WRITE_IT_OUT);
   }
@@ -132,11 +133,26 @@ function isPlainMap(value: unknown): value is Mapping {
 function codeOf({ InlineCode, ImageUri, CodeUri }: Mapping, place: string): Mapping {
   if (InlineCode !== undefined) return { ZipFile: InlineCode };
   if (ImageUri !== undefined) return { ImageUri };
-  if (isObject(CodeUri) && CodeUri.Bucket !== undefined) return { S3Bucket: CodeUri.Bucket, S3Key: CodeUri.Key };
-  const [, S3Bucket, S3Key] = (typeof CodeUri === 'string' && CodeUri.match(/^s3:\/\/([^/]+)\/(.+)$/)) || [];
-  if (!S3Key)
-    throw new Error(`${place}: CodeUri must be s3://bucket/key. Package the template first, or use InlineCode`);
+  return objectAt(CodeUri, `${place}.CodeUri`);
+}
+
+function objectAt(uri: unknown, place: string): Mapping {
+  if (isObject(uri) && uri.Bucket !== undefined) return { S3Bucket: uri.Bucket, S3Key: uri.Key };
+  const [, S3Bucket, S3Key] = (typeof uri === 'string' && uri.match(/^s3:\/\/([^/]+)\/(.+)$/)) || [];
+  if (!S3Key) throw new Error(`${place} must be s3://bucket/key. Package the template first`);
   return { S3Bucket, S3Key };
+}
+
+/** SAM adds a hash to a layer's logical id, so that a change makes a new version. Here it is replaced instead. */
+function layerOf(id: string, resource: Mapping): Mapping {
+  const { ContentUri, RetentionPolicy, PublishLambdaVersion: _, ...rest } = mappingOf(resource.Properties);
+  const retained = /^retain$/i.test(String(RetentionPolicy));
+  return {
+    ...resource,
+    ...(retained && { DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' }),
+    Type: 'AWS::Lambda::LayerVersion',
+    Properties: { LayerName: id, ...rest, Content: objectAt(ContentUri, `Resources.${id}.Properties.ContentUri`) },
+  };
 }
 
 function roleOf(id: string, given: Mapping, additions: Additions[]): Mapping {

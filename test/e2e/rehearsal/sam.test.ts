@@ -56,6 +56,26 @@ export const handler = async (event: any): Promise<void> => {
   expect(Parameter.Value).toBe('hello');
 });
 
+test('a serverless layer reaches its function', async () => {
+  const folder = folderWith({
+    'template.yaml': `
+Transform: AWS::Serverless-2016-10-31
+Resources:
+  Shared: { Type: AWS::Serverless::LayerVersion, Properties: { ContentUri: layer } }
+  Greeter:
+    Type: AWS::Serverless::Function
+    Properties:
+      Runtime: nodejs24.x
+      Handler: index.handler
+      Timeout: 30
+      Layers: [!Ref Shared]
+      InlineCode: exports.handler = async () => require('greeting')`,
+    'layer/nodejs/node_modules/greeting/index.js': "module.exports = 'hello';",
+  });
+  const stack = await aws.deploy({ template: join(folder, 'template.yaml') });
+  expect(await aws.invoke(stack.resource('Greeter').physicalId, {})).toBe('hello');
+});
+
 const serverless = (Type: string, extra: object) => ({
   Transform: 'AWS::Serverless-2016-10-31',
   Resources: {
