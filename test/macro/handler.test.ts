@@ -118,6 +118,14 @@ describe('a snippet', () => {
     expect(fragment).toEqual({ A: { 'Fn::Sub': 'a ${Secret} aws-cn' }, ...rest });
   });
 
+  test('keeps a reference that only orders resources', async () => {
+    const ordered = {
+      A: { 'Fn::Select': [0, ['a', { Ref: 'Queue' }]] },
+      B: { 'Fn::Sub': ['b', { Q: { Ref: 'Queue' } }] },
+    };
+    expect((await invoke(ordered, request)).fragment).toEqual(ordered);
+  });
+
   test('may come to plain text', async () => {
     expect((await invoke({ 'Stackhand::Upper': { Ref: 'Given' } }, request)).fragment).toBe('A');
   });

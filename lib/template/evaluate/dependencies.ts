@@ -1,5 +1,6 @@
 import type { Json } from '../../input/json.ts';
 import { eachCall, referencesOf } from '../references.ts';
+import { declarationOf } from './parameters.ts';
 import type { Scope } from './scope.ts';
 
 /**
@@ -9,8 +10,12 @@ import type { Scope } from './scope.ts';
  */
 export function release(values: Json[], { run, tentative }: Scope): boolean {
   if (values.every((value) => typeof value !== 'object')) return true;
-  const names = referencesOf(values).flatMap(({ name }) => (run.resources.has(name) ? [name] : []));
+  const names = referencesOf(values).flatMap(({ name }) =>
+    name.startsWith('AWS::') || declarationOf(run, name) ? [] : [name],
+  );
   if (names.length === 0) return true;
+  // A snippet cannot add a DependsOn, and what another transform declares may be no resource.
+  if (!names.every((name) => run.resources.has(name))) return false;
   let conditional = tentative;
   eachCall(values, (name) => {
     conditional ||= name === 'Fn::If';
