@@ -2,6 +2,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -25,8 +26,10 @@ const withoutDeployTool: Plugin = {
   setup: (build) => build.onLoad({ filter: /cfn-lambda[\\/]deploy\.js$/ }, () => ({ contents: '' })),
 };
 
+const asItIs = ({ entry, outDir }: BundleOptions): Promise<void> => cp(entry, join(outDir, 'index.mjs'));
+
 const CONTENDERS: Record<string, [source: string, bundle: (options: BundleOptions) => Promise<unknown>]> = {
-  [FLOOR]: [handWritten, bundleFunction],
+  [FLOOR]: [handWritten, asItIs],
   [OURS]: [stackhand, buildProvider],
   'Stackhand, validator compiled at run time': [stackhand, bundleFunction],
   'aws-cloudformation-custom-resource (no validation)': [customResource, bundleFunction],

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
+import { basename, dirname, relative, resolve } from 'node:path';
 import { type BuildFailure, type BuildOptions, build, type Metafile, type OutputFile, type Plugin } from 'esbuild';
 import { InputError } from '../input/errors.ts';
 import { fallBackToThisPackage } from './fallback.ts';
@@ -61,8 +61,19 @@ export async function bundleInMemory(options: BundleOptions): Promise<Bundle> {
     inputs: Object.keys(result.metafile.inputs)
       .map((input) => resolve(input))
       .filter(existsSync),
-    files: result.outputFiles.map(({ path, contents }) => ({ name: relative(options.outDir, path), contents })),
+    files: result.outputFiles.map((file) => ({
+      name: relative(options.outDir, file.path),
+      contents: withoutIdleImports(file, result.metafile),
+    })),
   };
+}
+
+/** esbuild has every module import the file of its own helpers, used or not. Each file costs a cold start a millisecond. */
+function withoutIdleImports({ text }: OutputFile, { outputs }: Metafile): Uint8Array {
+  const helpers = Object.entries(outputs)
+    .filter(([, { inputs, imports, entryPoint }]) => !entryPoint && imports.length + Object.keys(inputs).length === 0)
+    .map(([path]) => `import"./${basename(path)}";`);
+  return Buffer.from(helpers.reduce((rest, statement) => rest.replace(statement, ''), text));
 }
 
 async function run(entry: string, options: BuildOptions): Promise<{ metafile: Metafile; outputFiles: OutputFile[] }> {

@@ -50,6 +50,9 @@ describe('stackhand build', () => {
     expect([code, stderr]).toEqual([0, '']);
     expect(stdout).toMatch(/^Wrote dist.provider.index.mjs .*\nCompiled validators: Custom::Thing, Custom::Other\n$/);
     const out = join(cwd, 'dist/provider');
+    // A CommonJS entry needs the file of esbuild's helpers.
+    const loadedAtOnce = readFileSync(join(out, 'index.mjs'), 'utf8').match(/(from|import)"\.\//g) ?? [];
+    expect(loadedAtOnce).toHaveLength(entry.endsWith('.cjs') ? 1 : 0);
     rmSync(
       join(
         out,

@@ -10,7 +10,6 @@ import { pathToFileURL } from 'node:url';
 import type { Plugin } from 'esbuild';
 import { type Bundle, type BundleOptions, bundleFunction, bundleInMemory } from '../../bundle/function.ts';
 import { replaceBundle } from '../../bundle/output.ts';
-import { packagePath } from '../../platform/package-root.ts';
 import { type DeclaredType, validatorsModule } from './validators.ts';
 
 export interface BuiltProvider extends Bundle {
@@ -54,7 +53,7 @@ export async function buildProvider(options: Omit<BundleOptions, 'name' | 'plugi
   replaceBundle(scratch, probe.files);
   const findings = await load(join(scratch, 'index.mjs')).finally(() => rmSync(scratch, { recursive: true }));
   const types = findings.filter((finding): finding is DeclaredType => finding.schema !== undefined);
-  const bundle = await bundleFunction({ ...options, plugins: [substitute(validatorsModule(types))] });
+  const bundle = await bundleFunction({ ...options, plugins: [substitute(await validatorsModule(types))] });
   const { loadError, exports } = findings.at(-1) ?? {};
   return { ...bundle, compiled: [...new Set(types.map(({ type }) => type))], loadError, exports };
 }
@@ -67,7 +66,7 @@ function substitute(contents: string, onUse?: () => void): Plugin {
       build.onLoad({ filter: /[\\/]lib[\\/]resource[\\/]precompiled\.[jt]s$/ }, ({ path }) => {
         if (!readFileSync(path, 'utf8').includes('precompiledValidator')) return undefined;
         onUse?.();
-        return { contents, resolveDir: packagePath() };
+        return { contents };
       });
     },
   };

@@ -1,6 +1,8 @@
 import standalone from 'ajv/dist/standalone/index.js';
+import { build } from 'esbuild';
 import { messageOf } from '../../aws/log.ts';
 import { InputError } from '../../input/errors.ts';
+import { packagePath } from '../../platform/package-root.ts';
 import { createAjv } from '../../resource/schema/compile.ts';
 
 export interface DeclaredType {
@@ -9,17 +11,23 @@ export interface DeclaredType {
   schema: string;
 }
 
-/** The source of a `precompiled` module that has these validators. Each is set up when it is first asked for. */
-export function validatorsModule(types: DeclaredType[]): string {
+/**
+ * The source of a `precompiled` module that has these validators. Each is set up when it is first asked for. It has
+ * its own copy of ajv's helpers: shared with the compiler, they would be further files for a cold start to load.
+ */
+export async function validatorsModule(types: DeclaredType[]): Promise<string> {
   const cases = [...new Map(types.map(({ type, schema }) => [schema, type]))].map(
     ([schema, type]) => `case ${JSON.stringify(schema)}: { ${codeOf({ type, schema })}; break; }`,
   );
-  return `export function declareSchema() {}
+  const contents = `export function declareSchema() {}
 export function precompiledValidator(text) {
   const module = {};
   switch (text) { ${cases.join('\n')} }
   return module.exports;
 }`;
+  const stdin = { contents, resolveDir: packagePath() };
+  const { outputFiles } = await build({ stdin, bundle: true, format: 'esm', write: false, logLevel: 'silent' });
+  return outputFiles.map(({ text }) => text).join('');
 }
 
 function codeOf({ type, schema }: DeclaredType): string {
