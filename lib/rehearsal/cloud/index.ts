@@ -5,6 +5,7 @@ import { createClock } from './core/clock.ts';
 import { createFaults } from './core/faults.ts';
 import { connectFauxqs } from './core/fauxqs.ts';
 import { createJournal } from './core/journal.ts';
+import { loadMessaging } from './core/messaging.ts';
 import { refuseAsS3 } from './core/wire.ts';
 import { ADMINISTRATOR, type World } from './core/world.ts';
 import { putEvent, runSchedule } from './events/rules.ts';
@@ -32,8 +33,8 @@ function inventoryOf({ world, buckets, topics, queues, parameters, secrets }: Se
       bucket.arn,
       ...liveObjects(bucket).map(({ key }) => `${bucket.arn}/${key}`),
     ]),
-    ...topics.keys(),
-    ...[...queues.values()].map(({ arn }) => arn),
+    ...topics.topics.keys(),
+    ...[...queues.allQueues()].map(({ arn }) => arn),
     ...[...parameters.keys()].map((name) => parameterArn(world, name)),
     ...[...secrets.values()].filter(({ DeletedDate }) => !DeletedDate).map(({ ARN }) => ARN),
   ];
@@ -43,6 +44,7 @@ function inventoryOf({ world, buckets, topics, queues, parameters, secrets }: Se
 export async function startCloud(options: CloudOptions): Promise<Cloud> {
   const clock = createClock();
   const journal = createJournal();
+  const messaging = await loadMessaging(clock);
   const server = await listen(options.port, clock);
   const setting = { ...options, endpoint: server.endpoint, partition: partitionOf(options.region), clock, journal };
   const identities: Identities = { roles: new Map(), policies: new Map() };
@@ -51,6 +53,7 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
     access: createAccess(setting, identities),
     faults: createFaults(options.seed),
     fauxqs: connectFauxqs(clock),
+    messaging,
     senders: new Map(),
     receivers: new Map(),
   };
@@ -86,7 +89,9 @@ export async function startCloud(options: CloudOptions): Promise<Cloud> {
     },
     invokeAsync: (request) => follow(async (cause) => enqueueEvent(lambda, invocable(request), request.payload, cause)),
     publish: ({ topicArn, subject, message }) =>
-      follow(async (cause) => publish(world, requireTopic(topics, topicArn), { body: message, subject, cause })),
+      follow(async (cause) =>
+        publish(world, topics, requireTopic(topics, topicArn), { body: message, subject, cause }),
+      ),
     putEvent: ({ detailType, ...event }) =>
       void putEvent(world, rules, { ...event, 'detail-type': detailType }, NO_CAUSE),
 

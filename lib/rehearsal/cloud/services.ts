@@ -17,7 +17,7 @@ import { secretsApi } from './secrets/api.ts';
 import type { Secrets } from './secrets/secrets.ts';
 import { snsApi } from './sns/api.ts';
 import { publish } from './sns/publish.ts';
-import { needOnTopic, type Topics } from './sns/topics.ts';
+import { createTopics, needOnTopic, type Topics } from './sns/topics.ts';
 import { sqsApi } from './sqs/api.ts';
 import { send } from './sqs/messages.ts';
 import { findQueue, needOnQueue, type Queues } from './sqs/queues.ts';
@@ -52,9 +52,12 @@ function receiversOf({
       return queue && { need: needOnQueue(queue, 'sqs:SendMessage'), accept: async (parcel) => send(queue, parcel) };
     },
     sns(arn) {
-      const topic = topics.get(arn);
+      const topic = topics.getTopic(arn);
       return (
-        topic && { need: needOnTopic(topic, 'sns:Publish'), accept: async (parcel) => publish(world, topic, parcel) }
+        topic && {
+          need: needOnTopic(topic, 'sns:Publish'),
+          accept: async (parcel) => publish(world, topics, topic, parcel),
+        }
       );
     },
     lambda(arn) {
@@ -95,8 +98,8 @@ export function createServices(world: World, identities: Identities): Services {
     world,
     identities,
     buckets: new Map(),
-    queues: new Map(),
-    topics: new Map(),
+    queues: new world.messaging.SqsStore(),
+    topics: createTopics(world),
     parameters: new Map(),
     secrets: new Map(),
     rules: new Map(),

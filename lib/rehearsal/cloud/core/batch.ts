@@ -6,7 +6,12 @@ export interface BatchResult {
 }
 
 /** A batch call of SQS or SNS, in which each entry succeeds or fails by itself. */
-export function runBatch<Entry extends { Id?: string }>(entries: Entry[], run: (entry: Entry) => object): BatchResult {
+export function runBatch<Entry extends { Id?: string }>(
+  entries: Entry[],
+  run: (entry: Entry) => object,
+  sizes: number[],
+  maxBytes: number,
+): BatchResult {
   const refuse = (code: string, why: string): ServiceError => new ServiceError(400, code, `The batch request ${why}.`);
   if (entries.length === 0) throw refuse('EmptyBatchRequest', 'has no entries');
   if (entries.length > 10) throw refuse('TooManyEntriesInBatchRequest', 'has more than 10 entries');
@@ -15,6 +20,8 @@ export function runBatch<Entry extends { Id?: string }>(entries: Entry[], run: (
   }
   if (new Set(entries.map(({ Id }) => Id)).size < entries.length)
     throw refuse('BatchEntryIdsNotDistinct', 'repeats an id');
+  if (entries.length > 1 && sizes.reduce((a, b) => a + b) > maxBytes)
+    throw refuse('BatchRequestTooLong', `is longer than ${maxBytes} bytes`);
 
   const result: BatchResult = { Successful: [], Failed: [] };
   for (const entry of entries) {

@@ -5,6 +5,7 @@ import type { OwnedClock } from './clock.ts';
 import type { Faults } from './faults.ts';
 import type { Fauxqs } from './fauxqs.ts';
 import type { Journal } from './journal.ts';
+import type { Messaging } from './messaging.ts';
 
 export type Principal =
   | { kind: 'administrator' }
@@ -83,7 +84,9 @@ export interface World extends CloudOptions {
   journal: Journal;
   faults: Faults;
   access: Access;
+  /** For the bytes of S3 objects. */
   fauxqs: Fauxqs;
+  messaging: Messaging;
   /** By access key. */
   senders: Map<string, Sender>;
   /** By the service's name in an ARN. Services meet here, so that none imports another in a circle. */

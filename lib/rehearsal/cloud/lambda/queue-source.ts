@@ -4,7 +4,7 @@ import { hold, merge } from '../core/causes.ts';
 import { matchesPattern } from '../core/patterns.ts';
 import { isRecord, tryJson } from '../core/values.ts';
 import type { Need } from '../core/world.ts';
-import { md5, systemAttributes } from '../sqs/messages.ts';
+import { systemAttributes } from '../sqs/messages.ts';
 import { consume, countVisible, type Message, type Queue, receive, remove } from '../sqs/queue.ts';
 import { needOnQueue } from '../sqs/queues.ts';
 import { type LambdaFunction, roleOf } from './functions.ts';
@@ -25,7 +25,7 @@ export function pollingNeeds(queue: Queue): Need[] {
 }
 
 function recordOf({ arn, world }: Queue, message: Message) {
-  const attributes = Object.entries(message.attributes ?? {}).map(([name, { DataType, StringValue, BinaryValue }]) => [
+  const attributes = Object.entries(message.messageAttributes).map(([name, { DataType, StringValue, BinaryValue }]) => [
     name,
     {
       dataType: DataType,
@@ -36,12 +36,12 @@ function recordOf({ arn, world }: Queue, message: Message) {
     },
   ]);
   return {
-    messageId: message.id,
+    messageId: message.messageId,
     receiptHandle: message.receipt,
     body: message.body,
     attributes: systemAttributes(message, world.account),
     messageAttributes: Object.fromEntries(attributes),
-    md5OfBody: md5(message.body),
+    md5OfBody: message.md5OfBody,
     eventSource: 'aws:sqs',
     eventSourceARN: arn,
     awsRegion: world.region,
@@ -74,10 +74,10 @@ export function startPolling({ world, executor, functions }: Lambda, source: Que
       const failed = source.reportsFailures
         ? failedIds(
             ending.payload,
-            messages.map(({ id }) => id),
+            messages.map(({ messageId }) => messageId),
           )
         : [];
-      for (const message of messages) if (!failed.includes(message.id)) remove(queue, message);
+      for (const message of messages) if (!failed.includes(message.messageId)) remove(queue, message.receipt);
     }
     release();
     poll();
@@ -88,7 +88,7 @@ export function startPolling({ world, executor, functions }: Lambda, source: Que
     if (filters.length === 0) return true;
     const record = { ...recordOf(queue, message), body: tryJson(message.body) ?? message.body };
     if (filters.some((filter) => matchesPattern(filter, record))) return true;
-    remove(queue, message);
+    remove(queue, message.receipt);
     return false;
   }
 

@@ -5,7 +5,7 @@ import { isDefaultBus } from '../events/api.ts';
 import { putRule, type Target } from '../events/rules.ts';
 import { parseSchedule } from '../events/schedule.ts';
 import type { Services } from '../services.ts';
-import { createTopic, requireTopic, setAttributes, subscribe, topicArnOf } from '../sns/topics.ts';
+import { attributeFields, callSns, requireTopic, setTopicAttributes, subscriptionsOf } from '../sns/topics.ts';
 import {
   createQueue,
   deleteQueue,
@@ -45,17 +45,17 @@ export function queueType({ world, queues }: Services): NativeType {
     name: ({ QueueName, FifoQueue }, context) =>
       QueueName ?? generatedName(context, 75) + (isTrue(FifoQueue) ? '.fifo' : ''),
     nameOf: nameIn,
-    taken: (name) => queues.has(name),
+    taken: (name) => findQueue(queues, name) !== undefined,
     apply(name, properties) {
       const attributes = toAttributes(properties, QUEUE_SETTINGS);
-      const queue = queues.get(name) ?? createQueue(world, queues, name, attributes);
+      const queue = findQueue(queues, name) ?? createQueue(world, queues, name, attributes);
       setQueueAttributes(queues, queue, attributes);
       queue.tags = toTagMap(properties.Tags);
       return { physicalId: queue.url, attributes: { Arn: queue.arn, QueueName: name, QueueUrl: queue.url } };
     },
-    remove: (name) => queues.has(name) && deleteQueue(queues, requireQueue(queues, name)),
+    remove: (name) => findQueue(queues, name) && deleteQueue(queues, requireQueue(queues, name)),
     read(name, expected) {
-      const queue = queues.get(name);
+      const queue = findQueue(queues, name);
       return (
         queue && {
           ...toProperties(queue.attributes, QUEUE_SETTINGS, expected),
@@ -91,20 +91,27 @@ export function topicType({ world, topics }: Services): NativeType {
     name: ({ TopicName, FifoTopic }, context) =>
       TopicName ?? generatedName(context, 250) + (isTrue(FifoTopic) ? '.fifo' : ''),
     nameOf: nameIn,
-    taken: (name) => topics.has(arnFor(name)),
+    taken: (name) => topics.topics.has(arnFor(name)),
     apply(name, properties, { old }) {
-      const topic = createTopic(world, topics, name, toAttributes(properties, TOPIC_SETTINGS));
+      const attributes = toAttributes(properties, TOPIC_SETTINGS);
+      if (!old) callSns(world, topics, 'CreateTopic', { Name: name, ...attributeFields(attributes) });
+      const topic = requireTopic(topics, arnFor(name));
+      setTopicAttributes(topic, attributes);
       topic.tags = toTagMap(properties.Tags);
-      const kept = properties.Subscription?.map(({ Protocol, Endpoint }) => subscribe(topic, Protocol, Endpoint)) ?? [];
-      for (const subscription of topic.subscriptions.values()) {
-        const wasOwn = old?.Subscription?.some(({ Endpoint }) => Endpoint === subscription.endpoint);
-        if (wasOwn && !kept.includes(subscription)) topic.subscriptions.delete(subscription.arn);
+      const lists = (list: Subscriber[] = [], endpoint = ''): boolean =>
+        list.some(({ Endpoint }) => Endpoint === endpoint);
+      for (const subscriber of properties.Subscription ?? []) {
+        if (!lists(old?.Subscription, subscriber.Endpoint))
+          callSns(world, topics, 'Subscribe', { TopicArn: topic.arn, ...subscriber });
+      }
+      for (const { arn, endpoint } of subscriptionsOf(topics, topic)) {
+        if (lists(old?.Subscription, endpoint) && !lists(properties.Subscription, endpoint)) topics.unsubscribe(arn);
       }
       return { physicalId: topic.arn, attributes: { TopicArn: topic.arn, TopicName: name } };
     },
-    remove: (name) => topics.delete(arnFor(name)),
+    remove: (name) => topics.deleteTopic(arnFor(name)),
     read(name, expected) {
-      const topic = topics.get(arnFor(name));
+      const topic = topics.getTopic(arnFor(name));
       return (
         topic && {
           ...toProperties(topic.attributes, TOPIC_SETTINGS, expected),
@@ -122,8 +129,11 @@ export function topicPolicyType({ topics }: Services, key: 'Topics' | 'TopicArn'
     connect(properties) {
       const holders = [properties[key]].flat().map((arn) => requireTopic(topics, String(arn)));
       const Policy = asText(properties.PolicyDocument);
-      for (const topic of holders) setAttributes(topic, { Policy });
-      return { undo: () => holders.map(({ attributes }) => attributes.Policy === Policy && delete attributes.Policy) };
+      for (const topic of holders) setTopicAttributes(topic, { Policy });
+      return {
+        undo: () =>
+          holders.map((topic) => topic.attributes.Policy === Policy && setTopicAttributes(topic, { Policy: '' })),
+      };
     },
   });
 }
@@ -134,19 +144,22 @@ export function subscriptionType({ world, topics }: Services): NativeType {
     // The topic belongs to another account or region.
     standsIn: ({ TopicArn }) => String(TopicArn).startsWith('arn:') && !TopicArn.startsWith(arnOf(world, 'sns', '')),
     name: ({ TopicArn }) => TopicArn,
-    apply(_, properties) {
-      const { TopicArn, Protocol, Endpoint = '' } = properties;
-      const { arn } = subscribe(
-        requireTopic(topics, TopicArn),
-        Protocol,
-        Endpoint,
-        toAttributes(properties, SUBSCRIPTION_SETTINGS),
-      );
+    apply(SubscriptionArn, properties, { old }) {
+      const { TopicArn, Protocol, Endpoint } = properties;
+      const attributes = toAttributes(properties, SUBSCRIPTION_SETTINGS);
+      if (old) {
+        for (const [AttributeName, AttributeValue] of Object.entries(attributes)) {
+          callSns(world, topics, 'SetSubscriptionAttributes', { SubscriptionArn, AttributeName, AttributeValue });
+        }
+        return undefined;
+      }
+      const xml = callSns(world, topics, 'Subscribe', { TopicArn, Protocol, Endpoint, ...attributeFields(attributes) });
+      const [arn] = /arn:[^<]+/.exec(xml) ?? [];
       return { physicalId: arn, attributes: { Arn: arn } };
     },
-    remove: (arn) => topics.get(topicArnOf(arn))?.subscriptions.delete(arn),
+    remove: (arn) => topics.unsubscribe(arn),
     read(arn, expected) {
-      const subscription = topics.get(topicArnOf(arn))?.subscriptions.get(arn);
+      const subscription = topics.getSubscription(arn);
       return subscription && toProperties(subscription.attributes, SUBSCRIPTION_SETTINGS, expected);
     },
   });

@@ -1,21 +1,19 @@
 import { runBatch } from '../core/batch.ts';
-import { ServiceError, unsupported } from '../core/errors.ts';
+import { unsupported } from '../core/errors.ts';
 import { pageOf } from '../core/paging.ts';
-import { entryOf, type Tag, toTagList, toTagMap } from '../core/values.ts';
+import { entryOf } from '../core/values.ts';
 import { queryAnswer, refuseAsQuery } from '../core/wire.ts';
 import { type Api, arnOf, type Caller, type MessageAttribute, type World } from '../core/world.ts';
-import { publish } from './publish.ts';
+import { maxBytesOf, publish } from './publish.ts';
 import {
-  createTopic,
+  callSns,
   needOnTopic,
-  policyOfTopic,
   requireTopic,
   type Subscription,
-  setAttributes,
-  subscribe,
+  setTopicAttributes,
+  subscriptionsOf,
   type Topic,
   type Topics,
-  topicArnOf,
 } from './topics.ts';
 
 const PAGE_SIZE = 100;
@@ -41,23 +39,7 @@ function membersOf(input: Fields, prefix: string): Fields[] {
   return [...members.values()];
 }
 
-const attributesIn = (input: Fields): Record<string, string> =>
-  Object.fromEntries(membersOf(input, 'Attributes.entry').map(({ key, value }) => [key, value]));
-
-const changeIn = ({ AttributeName = '', AttributeValue = '' }: Fields): Record<string, string> => ({
-  [AttributeName]: AttributeValue,
-});
-
-const attributeList = (attributes: Fields): object => ({
-  Attributes: { entry: Object.entries(attributes).map(([key, value]) => ({ key, value })) },
-});
-
-function addTags(topic: Topic, input: Fields): object {
-  topic.tags = new Map([...topic.tags, ...toTagMap(membersOf(input, 'Tags.member') as unknown as Tag[])]);
-  return {};
-}
-
-function publishFrom({ world, topic, caller }: Request, fields: Fields): object {
+function publishFrom({ world, topics, topic, caller }: Request, fields: Fields): object {
   const attributes = membersOf(fields, 'MessageAttributes.entry').map((entry): [string, MessageAttribute] => [
     entry.Name ?? '',
     {
@@ -66,7 +48,7 @@ function publishFrom({ world, topic, caller }: Request, fields: Fields): object 
       BinaryValue: entry['Value.BinaryValue'],
     },
   ]);
-  const MessageId = publish(world, topic(), {
+  const MessageId = publish(world, topics, topic(), {
     body: fields.Message ?? '',
     subject: fields.Subject,
     perProtocol: fields.MessageStructure === 'json',
@@ -78,66 +60,43 @@ function publishFrom({ world, topic, caller }: Request, fields: Fields): object 
   return { MessageId };
 }
 
-function subscriptionOf({ topic, input }: Request): Subscription {
-  const subscription = topic().subscriptions.get(input.SubscriptionArn ?? '');
-  if (!subscription) throw new ServiceError(404, 'NotFound', 'Subscription does not exist');
-  return subscription;
-}
-
 function describe({ arn, topicArn, protocol, endpoint }: Subscription): Fields {
   return { SubscriptionArn: arn, TopicArn: topicArn, Protocol: protocol, Endpoint: endpoint, Owner: arn.split(':')[4] };
 }
 
-function listSubscriptions(topics: Topic[], token?: string): object {
-  const all = topics.flatMap((topic) => [...topic.subscriptions.values()]);
+function listSubscriptions(all: Iterable<Subscription>, token?: string): object {
   const { items, next } = pageOf(all, ({ arn }) => arn, PAGE_SIZE, token);
   return { Subscriptions: { member: items.map(describe) }, NextToken: next };
 }
 
+const PASSED_ON = [
+  ...['CreateTopic', 'DeleteTopic', 'GetTopicAttributes', 'TagResource', 'UntagResource', 'ListTagsForResource'],
+  ...['Subscribe', 'Unsubscribe', 'GetSubscriptionAttributes', 'SetSubscriptionAttributes'],
+];
+
+// fauxqs's lists skip or repeat names of mixed case between pages, and it refuses several attributes that a topic has.
 const OPERATIONS: Record<string, (request: Request) => unknown> = {
-  CreateTopic({ world, topics, input }) {
-    const topic = createTopic(world, topics, input.Name ?? '', attributesIn(input));
-    addTags(topic, input);
-    return { TopicArn: topic.arn };
-  },
-  DeleteTopic: ({ topics, input }) => void topics.delete(input.TopicArn ?? ''),
   ListTopics({ topics, input }) {
-    const { items, next } = pageOf(topics.keys(), String, PAGE_SIZE, input.NextToken);
+    const { items, next } = pageOf(topics.topics.keys(), String, PAGE_SIZE, input.NextToken);
     return { Topics: { member: items.map((TopicArn) => ({ TopicArn })) }, NextToken: next };
   },
-  GetTopicAttributes: ({ world, topic }) =>
-    attributeList({
-      DisplayName: '',
-      ...topic().attributes,
-      TopicArn: topic().arn,
-      Owner: world.account,
-      Policy: JSON.stringify(policyOfTopic(topic())),
-      SubscriptionsConfirmed: String(topic().subscriptions.size),
-    }),
-  SetTopicAttributes: ({ topic, input }) => setAttributes(topic(), changeIn(input)),
-  Subscribe: ({ topic, input }) => ({
-    SubscriptionArn: subscribe(topic(), input.Protocol ?? '', input.Endpoint ?? '', attributesIn(input)).arn,
-  }),
-  Unsubscribe: ({ topic, input }) => void topic().subscriptions.delete(input.SubscriptionArn ?? ''),
-  ListSubscriptions: ({ topics, input }) => listSubscriptions([...topics.values()], input.NextToken),
-  ListSubscriptionsByTopic: ({ topic, input }) => listSubscriptions([topic()], input.NextToken),
-  GetSubscriptionAttributes(request) {
-    const subscription = subscriptionOf(request);
-    return attributeList({ RawMessageDelivery: 'false', ...subscription.attributes, ...describe(subscription) });
-  },
-  SetSubscriptionAttributes: (request) => setAttributes(subscriptionOf(request), changeIn(request.input)),
+  ListSubscriptions: ({ topics, input }) => listSubscriptions(topics.subscriptions.values(), input.NextToken),
+  ListSubscriptionsByTopic: ({ topics, topic, input }) =>
+    listSubscriptions(subscriptionsOf(topics, topic()), input.NextToken),
+  SetTopicAttributes: ({ topic, input: { AttributeName = '', AttributeValue = '' } }) =>
+    setTopicAttributes(topic(), { [AttributeName]: AttributeValue }),
   Publish: (request) => publishFrom(request, request.input),
   PublishBatch(request) {
-    request.topic();
     const entries = membersOf(request.input, 'PublishBatchRequestEntries.member');
-    const { Successful, Failed } = runBatch(entries, (entry) => publishFrom(request, entry));
+    const sizes = entries.map(({ Message = '' }) => Buffer.byteLength(Message));
+    const { Successful, Failed } = runBatch(
+      entries,
+      (entry) => publishFrom(request, entry),
+      sizes,
+      maxBytesOf(request.topic()),
+    );
     return { Successful: { member: Successful }, Failed: { member: Failed } };
   },
-  TagResource: ({ topic, input }) => addTags(topic(), input),
-  UntagResource({ topic, input }) {
-    for (const member of membersOf(input, 'TagKeys.member')) topic().tags.delete(member[''] ?? '');
-  },
-  ListTagsForResource: ({ topic }) => ({ Tags: { member: toTagList(topic().tags) } }),
 };
 
 export function snsApi(world: World, topics: Topics): Api {
@@ -145,18 +104,21 @@ export function snsApi(world: World, topics: Topics): Api {
     const input: Fields = Object.fromEntries(new URLSearchParams(body.toString()));
     const { Action = '', Name } = input;
     const operation = entryOf(OPERATIONS, Action);
-    if (!operation || input.PhoneNumber) throw unsupported(`sns:${Action}${operation ? ' to a phone number' : ''}`);
+    if (!(operation || PASSED_ON.includes(Action)) || input.PhoneNumber)
+      throw unsupported(`sns:${Action}${operation ? ' to a phone number' : ''}`);
     const named = input.TopicArn ?? input.TargetArn ?? input.ResourceArn ?? input.SubscriptionArn;
-    const resource = Name ? arnOf(world, 'sns', Name) : topicArnOf(named ?? '*');
+    const resource = Name ? arnOf(world, 'sns', Name) : (named ?? '*').split(':').slice(0, 6).join(':');
     const action = `sns:${Action.replace('Batch', '')}`;
-    const existing = topics.get(resource);
+    const existing = topics.getTopic(resource);
     const topic = (): Topic => requireTopic(topics, resource);
     return {
       action,
       resource,
       needs: existing && [needOnTopic(existing, action)],
       run: async (caller) =>
-        queryAnswer(Action, operation({ world, topics, input, caller, topic }) as object | undefined),
+        operation
+          ? queryAnswer(Action, operation({ world, topics, input, caller, topic }) as object | undefined)
+          : { status: 200, headers: { 'content-type': 'text/xml' }, body: callSns(world, topics, Action, input) },
       refuse: refuseAsQuery,
     };
   };

@@ -1,112 +1,125 @@
-import { randomUUID } from 'node:crypto';
 import type { PolicyDocument } from '../../../policy/iam.ts';
 import { ServiceError } from '../core/errors.ts';
+import type { SnsStore } from '../core/messaging.ts';
 import { patternProblem } from '../core/patterns.ts';
 import { tryJson } from '../core/values.ts';
-import { arnOf, type Need, tagContext, type World } from '../core/world.ts';
+import { arnOf, type Need, nameIn, tagContext, type World } from '../core/world.ts';
 import { toPolicy } from '../iam/documents.ts';
 
-export interface Subscription {
-  arn: string;
-  topicArn: string;
-  protocol: string;
-  endpoint: string;
-  attributes: Record<string, string>;
-}
-
-export interface Topic {
-  name: string;
-  arn: string;
-  attributes: Record<string, string>;
-  tags: Map<string, string>;
-  /** By ARN. */
-  subscriptions: Map<string, Subscription>;
-}
-
-/** By ARN. */
-export type Topics = Map<string, Topic>;
-
-const PROTOCOLS = ['sqs', 'lambda', 'http', 'https', 'email', 'email-json', 'sms', 'application', 'firehose'];
+export type Topics = SnsStore;
+export type Topic = ReturnType<Topics['createTopic']>;
+export type Subscription = NonNullable<ReturnType<Topics['subscribe']>>;
 
 export function invalidParameter(what: string): ServiceError {
   return new ServiceError(400, 'InvalidParameter', `Invalid parameter: ${what}`);
 }
 
 export function requireTopic(topics: Topics, arn = ''): Topic {
-  const topic = topics.get(arn);
+  const topic = topics.getTopic(arn);
   if (!topic) throw new ServiceError(404, 'NotFound', `Topic does not exist: ${arn}`);
   return topic;
 }
 
-export function topicArnOf(subscriptionArn: string): string {
-  return subscriptionArn.split(':').slice(0, 6).join(':');
+export function subscriptionsOf(topics: Topics, { subscriptionArns }: Topic): Subscription[] {
+  return subscriptionArns.flatMap((arn) => topics.getSubscription(arn) ?? []);
 }
 
 /** What a topic has until it is given a policy: whatever acts for its own account may use it. */
-export function policyOfTopic({ arn, attributes }: Topic): PolicyDocument {
+function defaultPolicy(arn: string): string {
   const Condition = { StringEquals: { 'AWS:SourceOwner': arn.split(':')[4] } };
-  const standard = {
-    Sid: '__default_statement_ID',
-    Effect: 'Allow',
-    Principal: { AWS: '*' },
-    Action: 'SNS:*',
-    Resource: arn,
-    Condition,
-  };
-  return (tryJson(attributes.Policy ?? '') ?? { Version: '2008-10-17', Statement: [standard] }) as PolicyDocument;
+  const allowed = { Effect: 'Allow', Principal: { AWS: '*' }, Action: 'SNS:*', Resource: arn, Condition };
+  return JSON.stringify({ Version: '2008-10-17', Statement: [{ Sid: '__default_statement_ID', ...allowed }] });
 }
 
-export function needOnTopic(topic: Topic, action: string): Need {
-  return { action, resource: topic.arn, policy: policyOfTopic(topic), context: tagContext(topic.tags) };
+export function needOnTopic({ arn, attributes, tags }: Topic, action: string): Need {
+  return {
+    action,
+    resource: arn,
+    policy: tryJson(attributes.Policy ?? '') as PolicyDocument,
+    context: tagContext(tags),
+  };
+}
+
+const withValues = (attributes: Record<string, string>): Record<string, string> =>
+  Object.fromEntries(Object.entries(attributes).filter(([, value]) => value));
+
+/** fauxqs takes any text for a policy, and an invalid filter for one that lets everything through. */
+function checkDocuments({ Policy, FilterPolicy }: Record<string, string | undefined>): void {
+  if (Policy) toPolicy(Policy, 'resource', 'InvalidParameter');
+  const problem = FilterPolicy && patternProblem(tryJson(FilterPolicy));
+  if (problem) throw invalidParameter(`FilterPolicy: ${problem}`);
 }
 
 /** An empty value removes an attribute. */
-export function setAttributes(holder: Topic | Subscription, changes: Record<string, string>): void {
-  if (changes.Policy) toPolicy(changes.Policy, 'resource', 'InvalidParameter');
-  const problem = changes.FilterPolicy && patternProblem(tryJson(changes.FilterPolicy));
-  if (problem) throw invalidParameter(`FilterPolicy: ${problem}`);
-  holder.attributes = Object.fromEntries(
-    Object.entries({ ...holder.attributes, ...changes }).filter(([, value]) => value),
-  );
+export function setTopicAttributes(topic: Topic, changes: Record<string, string>): void {
+  checkDocuments(changes);
+  topic.attributes = { Policy: defaultPolicy(topic.arn), ...withValues({ ...topic.attributes, ...changes }) };
 }
 
-export function createTopic(world: World, topics: Topics, name: string, attributes: Record<string, string>): Topic {
-  if (
-    !/^[\w-]+(\.fifo)?$/.test(name) ||
-    name.length > 256 ||
-    name.endsWith('.fifo') !== (attributes.FifoTopic === 'true')
-  ) {
-    throw invalidParameter(`Topic Name ${name}`);
-  }
-  const arn = arnOf(world, 'sns', name);
-  const topic = topics.get(arn) ?? { name, arn, attributes: {}, tags: new Map(), subscriptions: new Map() };
-  setAttributes(topic, attributes);
-  topics.set(arn, topic);
-  return topic;
+/** fauxqs's store, with the rehearsal's account and partition in every ARN that it makes. */
+export function createTopics(world: World): Topics {
+  return new (class extends world.messaging.SnsStore {
+    override createTopic(name: string, attributes: Record<string, string> = {}, tags?: Record<string, string>): Topic {
+      checkDocuments(attributes);
+      const arn = arnOf(world, 'sns', name);
+      // A store of its own, in which only the topic of this name is found, under fauxqs's ARN.
+      const scratch = new world.messaging.SnsStore();
+      const existing = this.getTopic(arn);
+      if (existing) scratch.createTopic(name, { ...existing.attributes }, Object.fromEntries(existing.tags), '');
+      const made = scratch.createTopic(name, attributes, tags, '');
+      const topic = existing ?? { ...made, arn };
+      setTopicAttributes(topic, made.attributes);
+      this.topics.set(arn, topic);
+      return topic;
+    }
+
+    override subscribe(
+      topicArn: string,
+      protocol: string,
+      endpoint: string,
+      attributes: Record<string, string> = {},
+    ): Subscription {
+      const { subscriptionArns } = requireTopic(this, topicArn);
+      checkDocuments(attributes);
+      const delivered = ['sqs', 'lambda'].includes(protocol);
+      if (delivered && endpoint.split(':')[2] !== protocol) {
+        throw invalidParameter(`the endpoint of a ${protocol} subscription must be an ARN of that service`);
+      }
+      if (topicArn.endsWith('.fifo') ? protocol !== 'sqs' : protocol === 'sqs' && endpoint.endsWith('.fifo')) {
+        throw invalidParameter('a FIFO topic delivers only to queues, and a FIFO queue takes only a FIFO topic');
+      }
+      const made = super.subscribe(topicArn, protocol, endpoint, attributes) as Subscription;
+      const arn = `${topicArn}:${nameIn(made.arn)}`;
+      subscriptionArns[subscriptionArns.indexOf(made.arn)] = arn;
+      this.subscriptions.delete(made.arn);
+      this.subscriptions.set(arn, Object.assign(made, { arn, confirmed: delivered }));
+      return made;
+    }
+  })();
 }
 
-export function subscribe(
-  topic: Topic,
-  protocol: string,
-  endpoint: string,
-  attributes: Record<string, string> = {},
-): Subscription {
-  if (!PROTOCOLS.includes(protocol))
-    throw invalidParameter(`Amazon SNS does not support this protocol string: ${protocol}`);
-  if (['sqs', 'lambda'].includes(protocol) && endpoint.split(':')[2] !== protocol) {
-    throw invalidParameter(`the endpoint of a ${protocol} subscription must be an ARN of that service`);
-  }
-  const same = [...topic.subscriptions.values()].find(
-    (other) => other.protocol === protocol && other.endpoint === endpoint,
-  );
-  const subscription = same ?? {
-    arn: `${topic.arn}:${randomUUID()}`,
-    topicArn: topic.arn,
-    protocol,
-    endpoint,
-    attributes: {},
-  };
-  setAttributes(subscription, attributes);
-  topic.subscriptions.set(subscription.arn, subscription);
-  return subscription;
+/** Runs one of fauxqs's operations on fields of the Query protocol, and returns its XML. */
+export function callSns(
+  world: World,
+  topics: Topics,
+  action: string,
+  fields: Record<string, string | undefined>,
+): string {
+  checkDocuments({ [fields.AttributeName ?? '']: fields.AttributeValue });
+  if (fields.Name?.endsWith('.fifo') && !Object.values(fields).includes('FifoTopic'))
+    throw invalidParameter('Topic Name');
+  const name = action.charAt(0).toLowerCase() + action.slice(1);
+  const xml = world.messaging.call<string>(name, fields, topics, undefined, { headers: {} });
+  const changed = topics.getSubscription(fields.SubscriptionArn ?? '');
+  if (changed) changed.attributes = withValues(changed.attributes);
+  return xml.replace(/(?<=<key>Owner<\/key><value>)0{12}|0{12}(?=:user\/local<)/g, world.account);
+}
+
+/** Attributes as fields of the Query protocol. */
+export function attributeFields(attributes: Record<string, string>): Record<string, string> {
+  const entries = Object.entries(withValues(attributes)).flatMap(([key, value], at) => [
+    [`Attributes.entry.${at}.key`, key],
+    [`Attributes.entry.${at}.value`, value],
+  ]);
+  return Object.fromEntries(entries);
 }

@@ -7,16 +7,18 @@ import {
   deleteMessage,
   inBatch,
   type MessageInput,
+  passOn,
   receiveMessages,
   sendMessage,
 } from './message-operations.ts';
 import { requireWithin } from './messages.ts';
-import { count, purge, type Queue } from './queue.ts';
+import { expire, type Queue } from './queue.ts';
 import {
   createQueue,
   deleteQueue,
   findQueue,
   needOnQueue,
+  purge,
   type Queues,
   requireQueue,
   setQueueAttributes,
@@ -27,27 +29,13 @@ interface Input extends MessageInput {
   QueueName?: string;
   QueueNamePrefix?: string;
   Attributes?: Record<string, string>;
-  Tags?: Record<string, string>;
   tags?: Record<string, string>;
-  TagKeys?: string[];
   MaxResults?: number;
   NextToken?: string;
 }
 
-function attributesOf(queue: Queue, { AttributeNames = [] }: Input): object {
-  const all = Object.entries({
-    ...queue.attributes,
-    QueueArn: queue.arn,
-    ApproximateNumberOfMessages: String(count(queue, 'visible')),
-    ApproximateNumberOfMessagesNotVisible: String(count(queue, 'in flight')),
-    ApproximateNumberOfMessagesDelayed: String(count(queue, 'delayed')),
-  });
-  const asked = all.filter(([name]) => AttributeNames.includes('All') || AttributeNames.includes(name));
-  return { Attributes: Object.fromEntries(asked) };
-}
-
 function create(world: World, queues: Queues, { QueueName = '', Attributes = {}, tags = {} }: Input): object {
-  const existing = queues.get(QueueName);
+  const existing = queues.getQueueByName(QueueName);
   const differing = existing && Object.keys(Attributes).find((name) => existing.attributes[name] !== Attributes[name]);
   if (differing) {
     const message = `A queue already exists with the same name and a different value for attribute ${differing}`;
@@ -80,24 +68,23 @@ export function sqsApi(world: World, queues: Queues): Api {
     DeleteQueue: onQueue((queue) => deleteQueue(queues, queue)),
     PurgeQueue: onQueue(purge),
     GetQueueUrl: onQueue(({ url }) => ({ QueueUrl: url })),
-    GetQueueAttributes: onQueue(attributesOf),
+    GetQueueAttributes: onQueue((queue, input, caller) => {
+      expire(queue);
+      return passOn('getQueueAttributes')(queue, { AttributeNames: [], ...input }, caller);
+    }),
     SetQueueAttributes: onQueue((queue, { Attributes = {} }) => setQueueAttributes(queues, queue, Attributes)),
     ListQueues: {
       on: () => [{ resource: arnOf(world, 'sqs', '') }],
       run({ QueueNamePrefix = '', MaxResults, NextToken }) {
         requireWithin('MaxResults', MaxResults, 1, 1000);
-        const matching = [...queues.values()].filter(({ name }) => name.startsWith(QueueNamePrefix));
+        const matching = queues.listQueues(QueueNamePrefix).queues;
         const { items, next } = pageOf(matching, ({ name }) => name, MaxResults ?? 1000, NextToken);
         return { QueueUrls: items.length > 0 ? items.map(({ url }) => url) : undefined, NextToken: MaxResults && next };
       },
     },
-    ListQueueTags: onQueue(({ tags }) => ({ Tags: Object.fromEntries(tags) })),
-    TagQueue: onQueue(({ tags }, { Tags = {} }) => {
-      for (const [key, value] of Object.entries(Tags)) tags.set(key, value);
-    }),
-    UntagQueue: onQueue(({ tags }, { TagKeys = [] }) => {
-      for (const key of TagKeys) tags.delete(key);
-    }),
+    ListQueueTags: onQueue(passOn('listQueueTags')),
+    TagQueue: onQueue(passOn('tagQueue')),
+    UntagQueue: onQueue(passOn('untagQueue')),
     SendMessage: onQueue(sendMessage),
     SendMessageBatch: { ...onQueue(inBatch(sendMessage)), action: 'SendMessage' },
     ReceiveMessage: { ...onQueue(receiveMessages), waits: true },

@@ -2,8 +2,8 @@ import { matchesWildcard } from '../../../policy/wildcard.ts';
 import { runBatch } from '../core/batch.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { Caller, Parcel } from '../core/world.ts';
-import { md5, md5OfAttributes, requireWithin, send, systemAttributes } from './messages.ts';
-import { hide, type Message, type Queue, receive, remove } from './queue.ts';
+import { requireWithin, send, systemAttributes } from './messages.ts';
+import { change, type Message, type Queue, receive, remove } from './queue.ts';
 
 export interface MessageInput {
   Id?: string;
@@ -26,48 +26,42 @@ type Operation = (queue: Queue, input: MessageInput, caller: Caller) => object;
 
 export const inBatch =
   (operation: Operation): Operation =>
-  (queue, { Entries = [] }, caller) =>
-    runBatch(Entries, (entry) => operation(queue, entry, caller));
+  (queue, { Entries = [] }, caller) => {
+    const { calculateMessageSize } = queue.world.messaging;
+    const sizes = Entries.map((entry) => calculateMessageSize(entry.MessageBody ?? '', entry.MessageAttributes ?? {}));
+    return runBatch(Entries, (entry) => operation(queue, entry, caller), sizes, 1_048_576);
+  };
 
 export const sendMessage: Operation = (queue, input, { cause }) => {
-  const { MessageBody: body = '', MessageAttributes: attributes } = input;
-  const parcel = {
-    body,
-    attributes,
-    cause,
-    groupId: input.MessageGroupId,
-    deduplicationId: input.MessageDeduplicationId,
-  };
-  const { id, sequenceNumber } = send(queue, parcel, input.DelaySeconds);
-  return {
-    MessageId: id,
-    SequenceNumber: sequenceNumber,
-    MD5OfMessageBody: md5(body),
-    MD5OfMessageAttributes: md5OfAttributes(attributes),
-  };
+  const { MessageBody: body = '', MessageAttributes: attributes, MessageGroupId: groupId } = input;
+  return send(
+    queue,
+    { body, attributes, cause, groupId, deduplicationId: input.MessageDeduplicationId },
+    input.DelaySeconds,
+  );
 };
 
-function messageWith(queue: Queue, receipt = ''): Message | undefined {
-  if (!receipt.startsWith('receipt-'))
-    throw new ServiceError(404, 'ReceiptHandleIsInvalid', 'The receipt handle is not valid.');
-  return [...queue.messages].find((message) => message.receipt === receipt);
+/** fauxqs takes any text for one of its receipts. */
+function checked(receipt = ''): string {
+  if (Buffer.from(receipt, 'base64').length === 256) return receipt;
+  throw new ServiceError(404, 'ReceiptHandleIsInvalid', 'The receipt handle is not valid.');
 }
 
-/** With a stale receipt, SQS reports success and may keep the message. */
 export const deleteMessage: Operation = (queue, { ReceiptHandle }) => {
-  const message = messageWith(queue, ReceiptHandle);
-  if (message) remove(queue, message);
+  remove(queue, checked(ReceiptHandle));
   return {};
 };
 
-export const changeVisibility: Operation = (queue, { ReceiptHandle, VisibilityTimeout = 0 }) => {
-  requireWithin('VisibilityTimeout', VisibilityTimeout, 0, 43_200);
-  const message = messageWith(queue, ReceiptHandle);
-  if (message?.state !== 'in flight')
-    throw new ServiceError(400, 'MessageNotInflight', 'The message is not in flight.');
-  hide(queue, message, VisibilityTimeout * 1000);
-  return {};
-};
+/** An operation that fauxqs serves as it is. */
+export const passOn =
+  (name: string): Operation =>
+  (queue, input) =>
+    change(queue, () =>
+      queue.world.messaging.call(name, { ...input, QueueUrl: queue.url }, { getQueue: () => queue }),
+    ) ?? {};
+
+export const changeVisibility: Operation = (queue, input, caller) =>
+  passOn('changeMessageVisibility')(queue, { ...input, ReceiptHandle: checked(input.ReceiptHandle) }, caller);
 
 function chosen<T>(all: Record<string, T> = {}, patterns: string[] = []): Record<string, T> | undefined {
   const isAsked = (name: string): boolean =>
@@ -102,18 +96,18 @@ export async function receiveMessages(queue: Queue, input: MessageInput): Promis
     receive(queue, MaxNumberOfMessages, input.VisibilityTimeout),
   );
   const Messages = messages.map((message) => {
-    const MessageAttributes = chosen(message.attributes, input.MessageAttributeNames);
+    const MessageAttributes = chosen(message.messageAttributes, input.MessageAttributeNames);
     return {
-      MessageId: message.id,
+      MessageId: message.messageId,
       ReceiptHandle: message.receipt,
       Body: message.body,
-      MD5OfBody: md5(message.body),
+      MD5OfBody: message.md5OfBody,
       Attributes: chosen(
         systemAttributes(message, queue.world.account),
         input.MessageSystemAttributeNames ?? input.AttributeNames,
       ),
       MessageAttributes,
-      MD5OfMessageAttributes: md5OfAttributes(MessageAttributes),
+      MD5OfMessageAttributes: MessageAttributes && queue.world.messaging.md5OfMessageAttributes(MessageAttributes),
     };
   });
   return Messages.length > 0 ? { Messages } : {};

@@ -1,134 +1,127 @@
-// The life of messages in one queue. Delays, visibility and retention follow the rehearsal's clock.
+// fauxqs keeps a queue's messages. This tells it when time has passed, and follows the cause of each message.
 
-import { randomUUID } from 'node:crypto';
-import { hold } from '../core/causes.ts';
-import type { Parcel, World } from '../core/world.ts';
+import { type Cause, hold } from '../core/causes.ts';
+import type { SqsMessage, SqsQueue } from '../core/messaging.ts';
+import type { World } from '../core/world.ts';
 
-export interface Message extends Parcel {
-  id: string;
-  sentAt: number;
-  receives: number;
-  firstReceivedAt?: number;
-  sequenceNumber?: string;
-  /** The ARN of the queue that gave up on it. */
-  source?: string;
-  receipt?: string;
-  state?: 'delayed' | 'visible' | 'in flight';
-  cancelTimer?: () => void;
-  releaseCause?: () => void;
-}
+export type Message = SqsMessage & { cause: Cause; receipt?: string };
 
-export interface Queue {
+export interface Queue extends SqsQueue {
   world: World;
-  name: string;
-  arn: string;
-  url: string;
-  attributes: Record<string, string>;
-  tags: Map<string, string>;
-  /** Oldest first. */
-  messages: Set<Message>;
   /** Told when a message may have become available. */
   watchers: Set<() => void>;
   /** How many event source mappings read it. */
   consumers: number;
-  /** For a FIFO queue: what was sent, by deduplication id. */
-  sent: Map<string, Message>;
-  redrive(): { target: Queue; maxReceives: number } | undefined;
+  /** Each lets go of the cause of a message. */
+  holds: Map<SqsMessage, () => void>;
+  cancelTimer?: () => void;
+  deadLetters(): Queue | undefined;
 }
 
-export const isFifo = (queue: Queue): boolean => queue.name.endsWith('.fifo');
+/** After a change. A message keeps its cause alive only while a function is due to get it. */
+function review(queue: Queue): void {
+  const { ready, delayed, inflight } = queue.inspectMessages();
+  const due = new Set(queue.consumers > 0 ? [...ready, ...delayed, ...inflight.map(({ message }) => message)] : []);
+  for (const message of due) if (!queue.holds.has(message)) queue.holds.set(message, hold((message as Message).cause));
+  for (const [message, release] of queue.holds) if (!due.has(message) && queue.holds.delete(message)) release();
 
-/** After the caller's own work, so that the messages of one batch arrive together. */
-function wake(queue: Queue): void {
+  const times = [...delayed.map(({ delayUntil = 0 }) => delayUntil), ...inflight.map((one) => one.visibilityDeadline)];
+  const next = times.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
+  const { clock } = queue.world;
+  queue.cancelTimer?.();
+  queue.cancelTimer = times.length > 0 ? clock.after(next - clock.now(), () => change(queue)) : undefined;
+}
+
+/** Brings the queue up to the clock, runs `work`, and tells the watchers once the caller's batch is complete. */
+export function change<T>(queue: Queue, work?: () => T): T | undefined {
   const tell = (): void => {
     for (const watcher of [...queue.watchers]) watcher();
   };
   if (queue.watchers.size > 0) queue.world.clock.busy(Promise.resolve().then(tell));
-}
-
-/** A message keeps its cause alive only while a function is due to get it, and not in a queue that nobody reads. */
-function holdCause(queue: Queue, message: Message): void {
-  const release = message.releaseCause;
-  message.releaseCause = queue.consumers > 0 ? hold(message.cause) : undefined;
-  release?.();
-}
-
-export function hide(queue: Queue, message: Message, ms: number, state: Message['state'] = 'in flight'): void {
-  const show = (): void => {
-    message.state = 'visible';
-    wake(queue);
-  };
-  message.cancelTimer?.();
-  message.state = state;
-  if (ms > 0) message.cancelTimer = queue.world.clock.after(ms, show);
-  else show();
-}
-
-export function add(queue: Queue, original: Message, delayMs: number): void {
-  const message = { ...original, cancelTimer: undefined, releaseCause: undefined, receipt: undefined };
-  queue.messages.add(message);
-  holdCause(queue, message);
-  hide(queue, message, delayMs, 'delayed');
-}
-
-export function remove(queue: Queue, message: Message): void {
-  queue.messages.delete(message);
-  message.cancelTimer?.();
-  message.releaseCause?.();
-  if (isFifo(queue)) wake(queue);
-}
-
-export function purge(queue: Queue): void {
-  for (const message of queue.messages) remove(queue, message);
-}
-
-function* retained(queue: Queue): Generator<Message> {
-  const oldest = queue.world.clock.now() - Number(queue.attributes.MessageRetentionPeriod) * 1000;
-  for (const message of queue.messages) {
-    if (message.sentAt < oldest) remove(queue, message);
-    else yield message;
+  try {
+    return queue.world.messaging.run(() => {
+      queue.processTimers();
+      return work?.();
+    });
+  } finally {
+    review(queue);
   }
 }
 
-export function count(queue: Queue, state: Message['state']): number {
-  let total = 0;
-  for (const message of retained(queue)) if (message.state === state) total++;
-  return total;
+function discard(queue: Queue, unwanted: (message: Message) => boolean): void {
+  const kept = (messages: SqsMessage[]): SqsMessage[] => messages.filter((message) => !unwanted(message as Message));
+  queue.messages = kept(queue.messages);
+  for (const [group, messages] of queue.fifoMessages) queue.fifoMessages.set(group, kept(messages));
 }
 
-export const countVisible = (queue: Queue): number => count(queue, 'visible');
+/** The latest receipt still deletes a message that has become visible again. With an older one, nothing happens. */
+export function remove(queue: Queue, receipt = ''): void {
+  change(queue, () => queue.deleteMessage(receipt) || discard(queue, (message) => message.receipt === receipt));
+}
 
-export function receive(queue: Queue, limit: number, seconds = Number(queue.attributes.VisibilityTimeout)): Message[] {
-  const redrive = queue.redrive();
-  const blockedGroups = new Set<string | undefined>();
-  const received: Message[] = [];
-  for (const message of retained(queue)) {
-    if (received.length === limit) break;
-    if (message.state !== 'visible' || blockedGroups.has(message.groupId)) {
-      if (isFifo(queue)) blockedGroups.add(message.groupId);
-    } else if (redrive && message.receives >= redrive.maxReceives) {
-      add(redrive.target, { ...message, source: queue.arn }, 0);
-      remove(queue, message);
-    } else {
-      message.receives++;
-      message.firstReceivedAt ??= queue.world.clock.now();
-      message.receipt = `receipt-${randomUUID()}`;
-      hide(queue, message, seconds * 1000);
-      received.push(message);
+const visible = (queue: Queue): number => Number(queue.getAttribute('ApproximateNumberOfMessages'));
+
+/** fauxqs would keep a message for ever. */
+export function expire(queue: Queue): void {
+  const oldest = queue.world.clock.now() - Number(queue.attributes.MessageRetentionPeriod) * 1000;
+  const before = visible(queue);
+  discard(queue, ({ sentTimestamp }) => sentTimestamp < oldest);
+  if (visible(queue) < before) review(queue);
+}
+
+export function countVisible(queue: Queue): number {
+  expire(queue);
+  return visible(queue);
+}
+
+/** fauxqs gives one message of each FIFO group at a time, where SQS gives as many as it can. */
+function dequeue(queue: Queue, limit: number, seconds: number, deadLetters?: SqsQueue): Message[] {
+  queue.processTimers();
+  for (const group of queue.fifoMessages.values())
+    group.sort((a, b) => Number(a.sequenceNumber) - Number(b.sequenceNumber));
+  // Hidden for no time at all, a message would be taken again by this very call.
+  const take = (): string[] =>
+    queue
+      .dequeue(queue.isFifo() ? 1 : limit, Math.max(seconds, 0.001), () => deadLetters)
+      .map((one) => one.ReceiptHandle);
+  const taken: Message[] = [];
+  for (let receipts = take(); receipts.length > 0; receipts = queue.isFifo() && taken.length < limit ? take() : []) {
+    for (const receipt of receipts) {
+      const message = Object.assign(queue.inflightMessages.get(receipt)?.message as Message, { receipt });
+      queue.fifoLockedGroups.delete(message.messageGroupId ?? '');
+      taken.push(message);
     }
   }
-  return received;
+  for (const { messageGroupId: group = '' } of queue.isFifo() ? taken : []) {
+    queue.fifoLockedGroups.set(group, (queue.fifoLockedGroups.get(group) ?? 0) + 1);
+  }
+  return taken;
+}
+
+/** The queue as fauxqs is to see it, with what it would add going to `enqueue`. */
+export function diverted(queue: Queue, enqueue: (message: SqsMessage) => void): SqsQueue {
+  return new Proxy(queue, { get: (_, key) => (key === 'enqueue' ? enqueue : Reflect.get(queue, key)) });
+}
+
+export function receive(queue: Queue, limit: number, seconds = Number(queue.attributes.VisibilityTimeout)): Message[] {
+  if (countVisible(queue) === 0) return [];
+  const target = queue.deadLetters();
+  const deadLetters =
+    target &&
+    diverted(target, (message) => {
+      // fauxqs counts the move as a receipt.
+      message.approximateReceiveCount--;
+      change(target, () => target.enqueue(message));
+    });
+  const messages = queue.world.messaging.run(() => dequeue(queue, limit, seconds, deadLetters));
+  if (messages.length > 0) change(queue);
+  else review(queue);
+  return messages.map((message) => ({ ...message }));
 }
 
 /** Registers an event source mapping. Returns a function that undoes it. */
 export function consume(queue: Queue, watcher: () => void): () => void {
-  const change = (by: number): void => {
-    queue.consumers += by;
-    for (const message of queue.messages) holdCause(queue, message);
-  };
   queue.watchers.add(watcher);
-  change(1);
-  return () => {
-    if (queue.watchers.delete(watcher)) change(-1);
-  };
+  change(queue, () => queue.consumers++);
+  return () => void (queue.watchers.delete(watcher) && change(queue, () => queue.consumers--));
 }

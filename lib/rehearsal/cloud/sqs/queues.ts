@@ -1,47 +1,34 @@
 import type { PolicyDocument } from '../../../policy/iam.ts';
 import { ServiceError } from '../core/errors.ts';
-import { entryOf, tryJson } from '../core/values.ts';
+import type { SqsStore } from '../core/messaging.ts';
+import { tryJson } from '../core/values.ts';
 import { arnOf, type Need, nameIn, tagContext, type World } from '../core/world.ts';
 import { toPolicy } from '../iam/documents.ts';
 import { requireWithin } from './messages.ts';
-import { isFifo, purge, type Queue } from './queue.ts';
+import { change, type Queue } from './queue.ts';
 
-/** By name. */
-export type Queues = Map<string, Queue>;
+export type Queues = SqsStore;
 
-export const QUEUE_DEFAULTS = {
-  DelaySeconds: '0',
-  MaximumMessageSize: '1048576',
-  MessageRetentionPeriod: '345600',
-  ReceiveMessageWaitTimeSeconds: '0',
-  VisibilityTimeout: '30',
-  SqsManagedSseEnabled: 'true',
-};
-
-const RANGES: Record<string, [min: number, max: number]> = {
-  DelaySeconds: [0, 900],
-  MaximumMessageSize: [1024, 1_048_576],
-  MessageRetentionPeriod: [60, 1_209_600],
-  ReceiveMessageWaitTimeSeconds: [0, 20],
-  VisibilityTimeout: [0, 43_200],
-};
+const FIFO_SETTINGS = ['FifoQueue', 'ContentBasedDeduplication', 'DeduplicationScope', 'FifoThroughputLimit'];
 
 /** Those that `AWS::SQS::Queue` has as properties of the same name. */
 export const QUEUE_SETTINGS = [
-  ...Object.keys(QUEUE_DEFAULTS),
-  'ContentBasedDeduplication',
-  'DeduplicationScope',
-  'FifoQueue',
-  'FifoThroughputLimit',
+  ...FIFO_SETTINGS,
+  'DelaySeconds',
   'KmsDataKeyReusePeriodSeconds',
   'KmsMasterKeyId',
+  'MaximumMessageSize',
+  'MessageRetentionPeriod',
+  'ReceiveMessageWaitTimeSeconds',
   'RedriveAllowPolicy',
   'RedrivePolicy',
+  'SqsManagedSseEnabled',
+  'VisibilityTimeout',
 ];
 
 export function findQueue(queues: Queues, urlOrArn: string): Queue | undefined {
-  const queue = queues.get(nameIn(urlOrArn));
-  return urlOrArn.startsWith('arn:') && queue?.arn !== urlOrArn ? undefined : queue;
+  const queue = urlOrArn.startsWith('arn:') ? queues.getQueueByArn(urlOrArn) : queues.getQueueByName(nameIn(urlOrArn));
+  return queue as Queue | undefined;
 }
 
 export function requireQueue(queues: Queues, urlOrArn = ''): Queue {
@@ -55,72 +42,79 @@ export function needOnQueue(queue: Queue, action: string): Need {
   return { action, resource: queue.arn, policy, context: tagContext(queue.tags) };
 }
 
-function redriveOf(queues: Queues, text = ''): ReturnType<Queue['redrive']> {
-  const { deadLetterTargetArn = '', maxReceiveCount = 10 } = Object(tryJson(text));
-  const target = findQueue(queues, String(deadLetterTargetArn));
-  return target && { target, maxReceives: Number(maxReceiveCount) };
-}
-
-function checkRedrive(queues: Queues, queue: Queue, text: string): void {
-  const redrive = redriveOf(queues, text);
+function checkRedrive(queues: Queues, name: string, text: string): void {
+  const { deadLetterTargetArn, maxReceiveCount } = Object(tryJson(text));
+  const target = queues.getQueueByArn(deadLetterTargetArn);
   const refuse = (why: string): ServiceError =>
     new ServiceError(
       400,
       'InvalidParameterValue',
       `Value ${text} for parameter RedrivePolicy is invalid. Reason: ${why}.`,
     );
-  if (!redrive || redrive.target === queue) throw refuse('Dead letter target does not exist');
-  if (isFifo(redrive.target) !== isFifo(queue))
+  if (!target || target.name === name) throw refuse('Dead letter target does not exist');
+  if (target.isFifo() !== name.endsWith('.fifo'))
     throw refuse('Dead-letter queue must be same type of queue as the source');
-  requireWithin('maxReceiveCount', redrive.maxReceives, 1, 1000);
+  requireWithin('maxReceiveCount', maxReceiveCount, 1, 1000);
+}
+
+/** The attributes that have a value. fauxqs checks the numbers, but no name, policy or dead-letter target. */
+function checked(
+  { messaging }: World,
+  queues: Queues,
+  queueName: string,
+  all: Record<string, string>,
+): Record<string, string> {
+  const given = Object.entries(all).filter(([, value]) => value !== '');
+  const isFifo = queueName.endsWith('.fifo');
+  for (const [name, value] of given) {
+    const misplaced = !isFifo && FIFO_SETTINGS.includes(name) && value !== 'false';
+    if (misplaced || (name !== 'Policy' && !QUEUE_SETTINGS.includes(name))) {
+      throw new ServiceError(400, 'InvalidAttributeName', `Unknown Attribute ${name}.`);
+    }
+    if (name === 'Policy') toPolicy(value, 'resource', 'InvalidAttributeValue');
+    if (name === 'RedrivePolicy') checkRedrive(queues, queueName, value);
+  }
+  if (!/^[\w-]+(\.fifo)?$/.test(queueName) || queueName.length > 80 || isFifo !== (all.FifoQueue === 'true')) {
+    const rule =
+      'A queue name has 1 to 80 letters, digits, hyphens or underscores, and ends in .fifo only for a FIFO queue';
+    throw new ServiceError(400, 'InvalidParameterValue', `${rule}: ${queueName}`);
+  }
+  const attributes = Object.fromEntries(given);
+  messaging.call('validateQueueAttributes', attributes, messaging.SqsError);
+  return { ...messaging.DEFAULT_QUEUE_ATTRIBUTES, SqsManagedSseEnabled: 'true', ...attributes };
 }
 
 /** An empty value removes an attribute. */
 export function setQueueAttributes(queues: Queues, queue: Queue, changes: Record<string, string>): void {
-  for (const [name, value] of Object.entries(changes)) {
-    if (name !== 'Policy' && !QUEUE_SETTINGS.includes(name)) {
-      throw new ServiceError(400, 'InvalidAttributeName', `Unknown Attribute ${name}.`);
-    }
-    if (value === '') continue;
-    const range = entryOf(RANGES, name);
-    if (range) requireWithin(name, value, ...range, 'InvalidAttributeValue');
-    if (name === 'Policy') toPolicy(value, 'resource', 'InvalidAttributeValue');
-    if (name === 'RedrivePolicy') checkRedrive(queues, queue, value);
-  }
-  const kept = Object.entries({ ...queue.attributes, ...changes }).filter(([, value]) => value !== '');
-  const LastModifiedTimestamp = String(Math.floor(queue.world.clock.now() / 1000));
-  queue.attributes = { ...QUEUE_DEFAULTS, ...Object.fromEntries(kept), LastModifiedTimestamp };
+  const { RedrivePolicy = '', ...rest } = queue.attributes;
+  // The dead-letter queue may have gone since it was set, which is no reason to refuse another change.
+  const kept = RedrivePolicy && !('RedrivePolicy' in changes) ? { RedrivePolicy } : undefined;
+  queue.attributes = checked(queue.world, queues, queue.name, { ...rest, ...changes });
+  change(queue, () => queue.setAttributes({ ...kept }));
 }
 
-export function createQueue(world: World, queues: Queues, name: string, attributes: Record<string, string>): Queue {
-  if (
-    !/^[\w-]+(\.fifo)?$/.test(name) ||
-    name.length > 80 ||
-    name.endsWith('.fifo') !== (attributes.FifoQueue === 'true')
-  ) {
-    const rule =
-      'A queue name has 1 to 80 letters, digits, hyphens or underscores, and ends in .fifo only for a FIFO queue';
-    throw new ServiceError(400, 'InvalidParameterValue', `${rule}: ${name}`);
-  }
-  const queue: Queue = {
+export function createQueue(world: World, queues: Queues, name: string, given: Record<string, string>): Queue {
+  const attributes = checked(world, queues, name, given);
+  const url = `${world.endpoint}/${world.account}/${name}`;
+  const made = world.messaging.run(() => queues.createQueue(name, url, arnOf(world, 'sqs', name), attributes));
+  return Object.assign(made, {
     world,
-    name,
-    arn: arnOf(world, 'sqs', name),
-    url: `${world.endpoint}/${world.account}/${name}`,
-    attributes: { CreatedTimestamp: String(Math.floor(world.clock.now() / 1000)) },
-    tags: new Map(),
-    messages: new Set(),
-    watchers: new Set(),
+    // It would shuffle a standard queue. Here that is left to faults, so that a rehearsal repeats.
+    random: () => 0,
+    watchers: new Set<() => void>(),
     consumers: 0,
-    sent: new Map(),
-    redrive: () => redriveOf(queues, queue.attributes.RedrivePolicy),
-  };
-  setQueueAttributes(queues, queue, attributes);
-  queues.set(name, queue);
-  return queue;
+    holds: new Map(),
+    deadLetters() {
+      const policy = made.getRedrivePolicy() ?? {};
+      policy.maxReceiveCount ??= 10;
+      return findQueue(queues, policy.deadLetterTargetArn ?? '');
+    },
+  });
 }
+
+export const purge = (queue: Queue): void => change(queue, () => queue.purge());
 
 export function deleteQueue(queues: Queues, queue: Queue): void {
   purge(queue);
-  queues.delete(queue.name);
+  queues.deleteQueue(queue.url);
 }
