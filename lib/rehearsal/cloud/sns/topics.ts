@@ -60,7 +60,6 @@ export function setTopicAttributes(topic: Topic, changes: Record<string, string>
 export function createTopics(world: World): Topics {
   return new (class extends world.messaging.SnsStore {
     override createTopic(name: string, attributes: Record<string, string> = {}, tags?: Record<string, string>): Topic {
-      checkDocuments(attributes);
       const arn = arnOf(world, 'sns', name);
       // A store of its own, in which only the topic of this name is found, under fauxqs's ARN.
       const scratch = new world.messaging.SnsStore();
@@ -80,7 +79,6 @@ export function createTopics(world: World): Topics {
       attributes: Record<string, string> = {},
     ): Subscription {
       const { subscriptionArns } = requireTopic(this, topicArn);
-      checkDocuments(attributes);
       const delivered = ['sqs', 'lambda'].includes(protocol);
       if (delivered && endpoint.split(':')[2] !== protocol) {
         throw invalidParameter(`the endpoint of a ${protocol} subscription must be an ARN of that service`);
@@ -105,9 +103,12 @@ export function callSns(
   action: string,
   fields: Record<string, string | undefined>,
 ): string {
-  checkDocuments({ [fields.AttributeName ?? '']: fields.AttributeValue });
-  if (fields.Name?.endsWith('.fifo') && !Object.values(fields).includes('FifoTopic'))
-    throw invalidParameter('Topic Name');
+  const named = Object.keys(fields).filter((field) => /^Attribute(?:Name|s\..*\.key)$/.test(field));
+  const given = Object.fromEntries(
+    named.map((field) => [fields[field], fields[field.replace('Name', 'Value').replace('key', 'value')]]),
+  );
+  checkDocuments(given);
+  if (fields.Name?.endsWith('.fifo') && given.FifoTopic !== 'true') throw invalidParameter(`Topic Name ${fields.Name}`);
   const name = action.charAt(0).toLowerCase() + action.slice(1);
   const xml = world.messaging.call<string>(name, fields, topics, undefined, { headers: {} });
   const changed = topics.getSubscription(fields.SubscriptionArn ?? '');
