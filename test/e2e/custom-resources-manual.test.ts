@@ -29,7 +29,7 @@ test('the first provider deploys by the commands shown, and refuses bad properti
     'bad.yaml': example('app.yaml')
       .replace('Name: app/', 'Name: bad/')
       .replace('!Ref Name', 'x')
-      .replace('Value: !Sub', 'Valeu: !Sub'),
+      .replace(/Value: !Sub.*/, 'Valeu: y'),
     'bin/stackhand': `#!/bin/sh\nexec "${process.execPath}" "${packagePath('bin/stackhand.js')}" "$@"\n`,
   });
   chmodSync(join(cwd, 'bin/stackhand'), 0o755);
