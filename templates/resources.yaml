@@ -128,6 +128,10 @@ Resources:
                   - arn:${AWS::Partition}:s3:::${Bucket}/*
                   - Bucket:
                       Fn::ImportValue: !Sub ${Namespace}-state-bucket
+              # Or the artifact bucket, which holds the code of every function.
+              - Effect: Deny
+                Action: [s3:PutObject, s3:DeleteObject, s3:DeleteObjectVersion]
+                Resource: !Sub arn:${AWS::Partition}:s3:::${Namespace}-artifacts-${AWS::AccountId}-${AWS::Region}/*
               # Custom::EmptyBucket asks CloudFormation whether it is about to delete the bucket.
               - !If
                 - HasBuckets

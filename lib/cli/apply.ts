@@ -54,9 +54,10 @@ async function run(flags: Flags): Promise<void> {
   const session = openSession(sessionOptions(flags));
   const request = flags.changeSet === undefined ? await planRequest(session, flags) : undefined;
   const policy = request ? request.policy : await readPolicy(flags);
+  const guards = { policy, terminationProtection: flags.terminationProtection };
   const plan = request
-    ? await planStack(session, withFreshStart(request, flags))
-    : await planFromChangeSet(session, flags.changeSet ?? '', flags.stack, policy);
+    ? await planStack(session, withFreshStart({ ...request, ...guards }, flags))
+    : await planFromChangeSet(session, flags.changeSet ?? '', flags.stack, guards);
 
   clearProgress();
   if (flags.json) note(planText(plan, process.stderr));
@@ -66,12 +67,11 @@ async function run(flags: Flags): Promise<void> {
     return;
   }
   if (plan.changeSet) note();
-  const { disableRollback, terminationProtection } = flags;
   const applied = await whileRunning(
     plan.stack,
-    applyPlan(session, plan, { disableRollback, terminationProtection, policy }),
+    applyPlan(session, plan, { ...guards, disableRollback: flags.disableRollback }),
   );
-  await reportOutcome(session, flags, applied, { ...planJson(plan, true), executed: applied.operation !== undefined });
+  await reportOutcome(session, flags, applied, { ...planJson(plan, true), executed: plan.operation !== 'none' });
 }
 
 function withFreshStart(request: PlanRequest, { yes, dryRun }: Flags): PlanRequest {
@@ -92,7 +92,7 @@ async function goesAhead(session: Session, plan: Plan, flags: Flags): Promise<bo
             `  aws cloudformation rollback-stack --stack-name ${plan.stack}`,
         );
       }
-      agreed = !plan.changeSet || flags.yes || (await confirm('\nApply these changes?'));
+      agreed = plan.operation === 'none' || flags.yes || (await confirm('\nApply these changes?'));
       if (!agreed) process.exitCode = 1;
     }
   } finally {

@@ -10,11 +10,14 @@ import type { Plan } from './review.ts';
 import type { Session } from './session.ts';
 import { findStack, hasPolicy, outputsOf } from './stacks.ts';
 
-export interface ApplyOptions {
-  disableRollback?: boolean;
+/** What protects a stack, and is set beside a change set, not through it. Undefined leaves each as it is. */
+export interface Guards {
   policy?: StackPolicy;
-  /** Undefined leaves it as it is. */
   terminationProtection?: boolean;
+}
+
+export interface ApplyOptions extends Guards {
+  disableRollback?: boolean;
 }
 
 export interface Applied {
@@ -54,12 +57,12 @@ export async function setTerminationProtection(session: Session, stackId: string
   session.report({ kind: 'done', message: `Termination protection turned ${on ? 'on' : 'off'}` });
 }
 
-export function deleteStack(
+export async function deleteStack(
   session: Session,
   stackId: string,
   options: { roleArn?: string; retain?: string[] } = {},
 ): Promise<Operation> {
-  return followOperation(session, stackId, (ClientRequestToken) =>
+  const operation = await followOperation(session, stackId, (ClientRequestToken) =>
     session.cloudFormation.send(
       new DeleteStackCommand({
         StackName: stackId,
@@ -69,4 +72,6 @@ export function deleteStack(
       }),
     ),
   );
+  // When an export is in use, CloudFormation cancels the deletion and the stack returns to, say, CREATE_COMPLETE.
+  return { ...operation, succeeded: operation.status === 'DELETE_COMPLETE' };
 }

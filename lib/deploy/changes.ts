@@ -1,8 +1,8 @@
 import type { ResourceChange, ResourceChangeDetail } from '@aws-sdk/client-cloudformation';
-import { defaultDeletionPolicy, resourceFacts } from '../platform/resource-facts.ts';
+import { defaultDeletionPolicy } from '../platform/resource-facts.ts';
 import { type PolicyChange, type StackPolicy, stackPolicyViolations } from '../policy/stack-policy.ts';
 import type { Template } from '../template/index.ts';
-import { NESTED_STACK } from './stacks.ts';
+import { holdsData, takesSnapshots } from './stateful.ts';
 
 /** What becomes of the physical resource that a stack lets go of. */
 export type Fate = 'deleted' | 'retained' | 'snapshot';
@@ -21,7 +21,7 @@ export interface PlannedChange {
   type: string;
   action: 'add' | 'import' | 'modify' | 'may-replace' | 'replace' | 'remove' | 'unknown';
   causes: ChangeCause[];
-  /** Present when the resource is removed or may be replaced. */
+  /** Present when the resource is, or may be, removed or replaced. */
   fate?: Fate;
   losesData: boolean;
 }
@@ -62,21 +62,21 @@ export function actionOf({ Action, Replacement }: ResourceChange): PlannedChange
 }
 
 export function letsGo(action: PlannedChange['action']): boolean {
-  return action === 'remove' || action === 'replace' || action === 'may-replace';
+  return action === 'remove' || action === 'replace' || action === 'may-replace' || action === 'unknown';
 }
 
 export function plannedChange(change: ResourceChange, { prefix, before, after }: ChangeContext): PlannedChange {
   const { LogicalResourceId: id = '', ResourceType: type = '', PolicyAction, Details = [] } = change;
   const action = actionOf(change);
   const planned = { path: prefix + id, type, action, causes: causesOf(Details) };
-  if (!letsGo(action)) return { ...planned, losesData: false };
+  const isNew = action === 'unknown' && !before?.Resources?.[id];
+  if (isNew || !letsGo(action)) return { ...planned, losesData: false };
 
-  const declared =
-    action === 'remove' ? policyOf(before, id, 'DeletionPolicy') : policyOf(after, id, 'UpdateReplacePolicy');
-  const fate = fateUnder(PolicyAction ?? declared);
-  // What a nested stack loses is told by the rows of its own resources.
-  const holdsData = type !== NESTED_STACK && resourceFacts(type)?.stateful === true;
-  return { ...planned, fate, losesData: fate === 'deleted' && holdsData };
+  const removed = fateUnder(PolicyAction ?? policyOf(before, id, 'DeletionPolicy'), type);
+  const replaced = fateUnder(PolicyAction ?? policyOf(after, id, 'UpdateReplacePolicy'), type);
+  // An action that is not known yet may turn out to be either.
+  const fate = action === 'remove' || (action === 'unknown' && removed === 'deleted') ? removed : replaced;
+  return { ...planned, fate, losesData: fate === 'deleted' && holdsData(type) };
 }
 
 function policyOf(template: Template | undefined, id: string, policy: Policy): unknown {
@@ -86,10 +86,10 @@ function policyOf(template: Template | undefined, id: string, policy: Policy): u
 }
 
 /** A policy that is computed could turn out to be Delete, and counts as that. */
-function fateUnder(policy: unknown): Fate {
+function fateUnder(policy: unknown, type: string): Fate {
   if (typeof policy !== 'string') return 'deleted';
   if (policy.includes('Retain')) return 'retained';
-  return policy.includes('Snapshot') ? 'snapshot' : 'deleted';
+  return policy.includes('Snapshot') && takesSnapshots(type) ? 'snapshot' : 'deleted';
 }
 
 const REPLACES = { Always: 'always', Conditionally: 'maybe', Never: 'never' } as const;

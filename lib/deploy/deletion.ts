@@ -1,11 +1,12 @@
 import { InputError } from '../input/errors.ts';
 import { didYouMean } from '../input/suggest.ts';
 import { parseStackId } from '../platform/stack-id.ts';
+import type { PlannedChange } from './changes.ts';
 import { readSource } from './input-files.ts';
 import { checkRelated } from './plan.ts';
 import { type Review, removalsOf } from './review.ts';
 import type { Session } from './session.ts';
-import { type FoundStack, importersOf, isDeployed } from './stacks.ts';
+import { type FoundStack, findStack, importersOf, isDeployed, NESTED_STACK, resourcesOf } from './stacks.ts';
 
 export interface DeletionOptions {
   /** Logical ids to leave behind. */
@@ -35,9 +36,6 @@ export async function reviewDeletion(
   if (retain.length > 0 && StackStatus !== 'DELETE_FAILED') {
     throw new InputError(`--retain works only after a failed deletion, and ${StackName} is in ${StackStatus}`);
   }
-  const importers = await importersOf(session, stack);
-  if (importers.length > 0)
-    throw new Error(`${StackName} cannot go while its exports are used by ${importers.join(', ')}`);
   if (files) await checkRelated(session, stack, (await readSource(files, session.namespace, () => {})).template);
 
   const removals = isDeployed(stack) ? await removalsOf(session, StackId) : [];
@@ -49,5 +47,28 @@ export async function reviewDeletion(
       ? { ...change, fate: 'retained' as const, losesData: false }
       : change,
   );
+  const importers = await outsideImporters(session, stack, changes);
+  if (importers.length > 0) {
+    throw new Error(`${StackName} cannot go while its exports are used by ${importers.join(', ')}`);
+  }
   return { changes, violations: [], unseen: [] };
+}
+
+/** Nested stacks count too: one of their exports would stop the deletion only half-way, when the rest is gone. */
+async function outsideImporters(session: Session, root: FoundStack, changes: PlannedChange[]): Promise<string[]> {
+  const doomed = changes
+    .filter(({ type, fate }) => type === NESTED_STACK && fate === 'deleted')
+    .map(({ path }) => path);
+  const family = [{ stack: root, prefix: '' }];
+  const importers = new Set<string>();
+  for (const { stack, prefix } of family) {
+    for (const name of await importersOf(session, stack)) importers.add(name);
+    const resources = doomed.some((path) => path.startsWith(prefix)) ? await resourcesOf(session, stack.StackId) : [];
+    for (const { LogicalResourceId, PhysicalResourceId } of resources) {
+      const path = prefix + LogicalResourceId;
+      const child = doomed.includes(path) && PhysicalResourceId && (await findStack(session, PhysicalResourceId));
+      if (child) family.push({ stack: child, prefix: `${path}/` });
+    }
+  }
+  return [...importers].filter((name) => !family.some(({ stack }) => stack.StackName === name));
 }

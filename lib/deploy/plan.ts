@@ -1,14 +1,14 @@
 import type { CreateChangeSetInput } from '@aws-sdk/client-cloudformation';
 import { type ArtifactStore, packageTemplate } from '../bundle/package-template.ts';
 import { InputError } from '../input/errors.ts';
+import { own } from '../input/json.ts';
 import { parseStackId } from '../platform/stack-id.ts';
-import type { StackPolicy } from '../policy/stack-policy.ts';
 import type { Template } from '../template/index.ts';
-import { deleteStack } from './apply.ts';
+import { deleteStack, type Guards } from './apply.ts';
 import { storeTemplate } from './artifacts.ts';
 import { type ChangeSet, createChangeSet, describeChangeSet } from './change-set.ts';
 import { failureOf } from './failure.ts';
-import { type Plan, type Review, reviewChangeSet, settingChanges } from './review.ts';
+import { type Plan, type Review, reviewChangeSet, type SettingChange, settingChanges } from './review.ts';
 import type { Session } from './session.ts';
 import { parametersFor, rollbackFor, tagsFor, topicsWith } from './settings.ts';
 import type { Source } from './source.ts';
@@ -19,10 +19,11 @@ import {
   hasPolicy,
   isDeployed,
   platformExport,
+  processedTemplate,
   resourcesOf,
 } from './stacks.ts';
 
-export interface PlanRequest {
+export interface PlanRequest extends Guards {
   stackName: string;
   /** The name comes from a file's, so it may be some other project's stack. */
   guessedName?: boolean;
@@ -37,8 +38,6 @@ export interface PlanRequest {
   monitorMinutes?: number;
   /** Whether nested stacks get change sets too. Default: true. */
   nested?: boolean;
-  /** The policy that the update will run under, if not the stack's present one. */
-  policy?: StackPolicy;
   /** Asked when the stack's creation was rolled back, which leaves a stack that can only be deleted. */
   mayStartAgain?(): Promise<boolean>;
 }
@@ -55,14 +54,17 @@ export async function planStack(session: Session, request: PlanRequest): Promise
   const stack = isDeployed(found) ? found : undefined;
   if (stack && request.guessedName) await checkRelated(session, stack, source.template);
 
-  const given = Object.entries(request.parameters ?? {}).map(([name, value]) => [
-    source.parameterFor?.(name) ?? name,
-    value,
-  ]);
+  const given = Object.fromEntries(
+    Object.entries(request.parameters ?? {}).map(([name, value]) => [source.parameterFor?.(name) ?? name, value]),
+  );
+  for (const name of stack ? await idleDefaults(session, stack, source.template, given) : []) {
+    const message = `the parameter ${name} has a new default, but keeps its present value until it is given one`;
+    session.report({ kind: 'warning', message });
+  }
   const changeSet = await createChangeSet(session, {
     StackName: stackName,
     ChangeSetType: stack ? 'UPDATE' : 'CREATE',
-    Parameters: parametersFor(source.template, Object.fromEntries(given), stack),
+    Parameters: parametersFor(source.template, given, stack),
     Tags: tagsFor(request.tags ?? {}, stack),
     RollbackConfiguration: rollbackFor(request.rollbackAlarms, request.monitorMinutes, stack),
     RoleARN: request.roleArn,
@@ -75,16 +77,58 @@ export async function planStack(session: Session, request: PlanRequest): Promise
     const message = `${stackName} keeps its service role: CloudFormation takes a new one only with another change`;
     session.report({ kind: 'warning', message });
   }
-  const nothing = { changes: [], violations: [], unseen: [], settings: [] };
-  return { stack: found?.StackName ?? stackName, stackId: found?.StackId ?? '', operation: 'none', ...nothing };
+  const settings = await guardChanges(session, stack, request);
+  return {
+    stack: found?.StackName ?? stackName,
+    stackId: found?.StackId ?? '',
+    operation: settings.length > 0 ? 'update' : 'none',
+    changes: [],
+    violations: [],
+    unseen: [],
+    settings,
+  };
+}
+
+/** The parameters that stand at the deployed template's default, which the author has since edited to no effect. */
+async function idleDefaults(
+  session: Session,
+  stack: FoundStack,
+  { Parameters: declared = {} }: Template,
+  given: Record<string, string>,
+): Promise<string[]> {
+  const departing = (stack.Parameters ?? []).filter(({ ParameterKey = '', ParameterValue }) => {
+    const { Default } = own(declared, ParameterKey) ?? {};
+    return !Object.hasOwn(given, ParameterKey) && Default !== undefined && String(Default) !== ParameterValue;
+  });
+  if (departing.length === 0) return [];
+  const deployed = (await processedTemplate(session, { StackName: stack.StackId }))?.Parameters ?? {};
+  return departing.flatMap(({ ParameterKey = '', ParameterValue }) =>
+    String(own(deployed, ParameterKey)?.Default) === ParameterValue ? [ParameterKey] : [],
+  );
+}
+
+/** A change set shows none of these, and a reviewer must see that a guard is being changed. */
+async function guardChanges(
+  session: Session,
+  stack: FoundStack | undefined,
+  { policy, terminationProtection: protect }: Guards,
+): Promise<SettingChange[]> {
+  const changes: SettingChange[] = [];
+  if (policy && !(stack && (await hasPolicy(session, stack.StackId, policy)))) {
+    changes.push({ name: 'stack policy', after: 'new' });
+  }
+  if (protect !== undefined && protect !== Boolean(stack?.EnableTerminationProtection)) {
+    changes.push({ name: 'termination protection', after: protect ? 'on' : 'off' });
+  }
+  return changes;
 }
 
 /** Reviews a change set that was made earlier, and that must still be the one CloudFormation would execute. */
 export async function planFromChangeSet(
   session: Session,
   name: string,
-  stackName?: string,
-  policy?: StackPolicy,
+  stackName: string | undefined,
+  guards: Guards,
 ): Promise<Plan> {
   if (!stackName && !name.startsWith('arn:'))
     throw new InputError("--change-set needs --stack, or the change set's ARN");
@@ -104,29 +148,26 @@ export async function planFromChangeSet(
     throw new Error(`the change set ${changeSet.ChangeSetName} is ${changeSet.ExecutionStatus}${reason}: plan again`);
   }
   const found = await findStack(session, changeSet.StackId);
-  return planOf(session, changeSet, isDeployed(found) ? found : undefined, { policy });
+  return planOf(session, changeSet, isDeployed(found) ? found : undefined, guards);
 }
 
 async function planOf(
   session: Session,
   changeSet: ChangeSet,
   stack: FoundStack | undefined,
-  { policy, roleArn }: Pick<PlanRequest, 'policy' | 'roleArn'>,
+  { roleArn, ...guards }: Guards & Pick<PlanRequest, 'roleArn'>,
 ): Promise<Plan> {
   const settings = settingChanges(stack ?? {}, changeSet);
-  // A change set shows neither of these, and a reviewer must see that a guard is being changed.
   if (roleArn && roleArn !== stack?.RoleARN) {
     settings.push({ name: 'service role', before: stack?.RoleARN, after: roleArn });
   }
-  if (policy && !(stack && (await hasPolicy(session, stack.StackId, policy)))) {
-    settings.push({ name: 'stack policy', after: 'new' });
-  }
+  settings.push(...(await guardChanges(session, stack, guards)));
   return {
     stack: changeSet.StackName,
     stackId: changeSet.StackId,
     operation: stack ? 'update' : 'create',
     ...(stack?.StackStatus?.endsWith('_FAILED') && { resumes: true }),
-    ...(await reviewChangeSet(session, changeSet, policy)),
+    ...(await reviewChangeSet(session, changeSet, guards.policy)),
     settings,
     changeSet,
   };

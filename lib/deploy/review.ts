@@ -4,7 +4,7 @@ import { isSecretName, MASK, scrubText } from '../report/scrub.ts';
 import { type ChangeSet, describeChangeSet, isEmpty } from './change-set.ts';
 import { actionOf, letsGo, type PlannedChange, plannedChange, type Violation, violationOf } from './changes.ts';
 import type { Session } from './session.ts';
-import { NESTED_STACK, processedTemplate, resourcesOf, stackPolicyOf } from './stacks.ts';
+import { findStack, isDeployed, NESTED_STACK, processedTemplate, resourcesOf, stackPolicyOf } from './stacks.ts';
 
 export interface Review {
   changes: PlannedChange[];
@@ -27,7 +27,7 @@ export interface Plan extends Review {
   /** The stack stands where a failure without rollback left it. CloudFormation then goes on only without rollback. */
   resumes?: boolean;
   settings: SettingChange[];
-  /** Absent when nothing would change. */
+  /** Absent when nothing would change, or only the stack policy or termination protection. */
   changeSet?: ChangeSet;
 }
 
@@ -40,11 +40,13 @@ export async function reviewChangeSet(
 ): Promise<Review> {
   const { StackId, ChangeSetId } = changeSet;
   const changes = (changeSet.Changes ?? []).flatMap(({ ResourceChange }) => ResourceChange ?? []);
-  const updates = changes.some(({ Action }) => Action !== 'Add');
+  const updates = changes.some(({ Action }) => Action !== 'Add') && isDeployed(await findStack(session, StackId));
   const policyText = updates && !policy ? await stackPolicyOf(session, StackId) : undefined;
   const inForce = policyText ? parseStackPolicy(policyText) : policy;
   // A change set does not always say what becomes of the old resource.
-  const needsTemplates = changes.some((change) => letsGo(actionOf(change)) && !change.PolicyAction);
+  const needsTemplates =
+    updates &&
+    changes.some((change) => letsGo(actionOf(change)) && (!change.PolicyAction || change.Action === 'Dynamic'));
   const context = {
     prefix,
     before: needsTemplates ? await processedTemplate(session, { StackName: StackId }) : undefined,
@@ -114,9 +116,7 @@ export function settingChanges(stack: Settings, changeSet: Settings): SettingCha
     Parameters: changeSet.Parameters,
     Tags: changeSet.Tags ?? stack.Tags,
     NotificationARNs: changeSet.NotificationARNs ?? stack.NotificationARNs,
-    RollbackConfiguration: changeSet.RollbackConfiguration?.RollbackTriggers
-      ? changeSet.RollbackConfiguration
-      : stack.RollbackConfiguration,
+    RollbackConfiguration: { ...stack.RollbackConfiguration, ...changeSet.RollbackConfiguration },
   });
   return [...new Set([...after.keys(), ...before.keys()])]
     .map((name) => ({ name, before: before.get(name), after: after.get(name) }))
@@ -144,5 +144,6 @@ function settingsOf({
     ...Tags.map(({ Key, Value }) => [`tag ${Key}`, Value] as const),
     ['notification topics', names(NotificationARNs)],
     ['rollback alarms', names(RollbackConfiguration?.RollbackTriggers?.map(({ Arn }) => Arn))],
+    ['monitoring minutes', String(RollbackConfiguration?.MonitoringTimeInMinutes || '') || undefined],
   ]);
 }

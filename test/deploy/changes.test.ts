@@ -1,6 +1,8 @@
 import type { ResourceChange } from '@aws-sdk/client-cloudformation';
 import { expect, test } from 'vitest';
 import { plannedChange, violationOf } from '../../lib/deploy/changes.ts';
+import { UNMARKED_STORES } from '../../lib/deploy/stateful.ts';
+import { resourceFacts } from '../../lib/platform/resource-facts.ts';
 import { parseStackPolicy } from '../../lib/policy/stack-policy.ts';
 
 test.each<[string, Partial<ResourceChange>, object, string, boolean]>([
@@ -18,6 +20,25 @@ test.each<[string, Partial<ResourceChange>, object, string, boolean]>([
   ],
   ['AWS::RDS::DBCluster', { Action: 'Remove' }, {}, 'snapshot', false],
   ['AWS::RDS::DBCluster', { Action: 'Modify', Replacement: 'True' }, {}, 'deleted', true],
+  ['AWS::ECR::Repository', { Action: 'Modify', Replacement: 'True' }, {}, 'deleted', true],
+  ['AWS::RedshiftServerless::Namespace', { Action: 'Remove' }, {}, 'deleted', true],
+  ['AWS::EC2::Volume', { Action: 'Remove' }, { DeletionPolicy: 'Snapshot' }, 'snapshot', false],
+  [
+    'AWS::DynamoDB::Table',
+    { Action: 'Modify', Replacement: 'True' },
+    { UpdateReplacePolicy: 'Snapshot' },
+    'deleted',
+    true,
+  ],
+  ['AWS::DynamoDB::Table', { Action: 'Dynamic' }, { UpdateReplacePolicy: 'Retain' }, 'deleted', true],
+  ['AWS::DynamoDB::Table', { Action: 'Dynamic' }, { DeletionPolicy: 'Retain' }, 'deleted', true],
+  [
+    'AWS::S3::Bucket',
+    { Action: 'Dynamic' },
+    { DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' },
+    'retained',
+    false,
+  ],
   ['AWS::IAM::Role', { Action: 'Remove' }, {}, 'deleted', false],
 ])('%s %j with %j is %s', (Type, change, attributes, fate, losesData) => {
   const template = { Resources: { A: { Type, ...attributes } } };
@@ -44,4 +65,13 @@ test.each<[string, Partial<ResourceChange>, boolean | undefined]>([
   ];
   const policy = parseStackPolicy(JSON.stringify({ Statement }));
   expect(violationOf({ LogicalResourceId: 'A', ResourceType: 'T', ...change }, policy, '')?.certain).toBe(certain);
+});
+
+test('every store that is listed by hand is a type that AWS publishes', () => {
+  expect([...UNMARKED_STORES].filter((type) => !resourceFacts(type))).toEqual([]);
+});
+
+test('a resource that does not exist yet loses nothing, whatever its action turns out to be', () => {
+  const change = { Action: 'Dynamic', LogicalResourceId: 'A', ResourceType: 'AWS::S3::Bucket' } as const;
+  expect(plannedChange(change, { prefix: '', before: { Resources: {} } }).losesData).toBe(false);
 });

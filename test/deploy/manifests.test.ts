@@ -205,3 +205,15 @@ test.each([
 test.each([[['-']], [['a.yaml', 'b.yaml']], [['2024.yaml']]])('%j names no stack', (paths) => {
   expect(() => stackNameFor(paths)).toThrow('--stack NAME');
 });
+
+test.each([
+  [object('a', 'Json: { list: [1, null] }'), /^a.yaml:4:\d+: spec.Json.list\[1\]: CloudFormation takes no null/],
+  [manifest('AWS::SQS::Queue', 'a', '\n  Tags:'), /^a.yaml:5:3: spec.Tags: CloudFormation takes no null/],
+  [manifest('AWS::SQS::Queue', 'a', '{}', ', deletionPolicy: Snapshot'), /^a.yaml:3:.*has no snapshots/],
+  [manifest('AWS::SQS::Queue', 'a', '{}', ', dependsOn: [p]'), /^a.yaml:3:.*p is a Parameter/],
+  [object('a', 'Body: !GetAtt p.Value'), /^a.yaml:4:.*p is a Parameter/],
+  [object('a', 'Body: !Sub "${p} ${p.Value}"'), /^a.yaml:4:.*p is a Parameter/],
+])('what CloudFormation would refuse is a fault with a place: %s', async (text, fault) => {
+  const { faults } = await read({ 'a.yaml': text + manifest('Parameter', 'p') });
+  expect(faults).toEqual([expect.stringMatching(fault)]);
+});

@@ -45,11 +45,20 @@ function settingLine({ name, before, after }: SettingChange, quote: Quote): stri
   return `${quote(name)}: ${before === undefined ? '' : `${shown(before)} → `}${shown(after)}`;
 }
 
+type Loss = [fate: string, cure: string];
+
+const LOSSES: Partial<Record<PlannedChange['action'], Loss>> = {
+  remove: ['is deleted with its data', 'first deploy it with DeletionPolicy'],
+  replace: ['is replaced by an empty one', 'give it UpdateReplacePolicy'],
+  'may-replace': ['may be replaced by an empty one', 'give it UpdateReplacePolicy'],
+};
+const POSSIBLE_LOSS: Loss = [
+  'may be deleted or replaced',
+  'first deploy it with DeletionPolicy and UpdateReplacePolicy',
+];
+
 function lossLine({ path, type, action }: PlannedChange, quote: Quote): string {
-  const [fate, policy] =
-    action === 'remove'
-      ? ['is deleted with its data', 'first deploy it with DeletionPolicy']
-      : [`${action === 'replace' ? 'is' : 'may be'} replaced by an empty one`, 'give it UpdateReplacePolicy'];
+  const [fate, policy] = LOSSES[action] ?? POSSIBLE_LOSS;
   return `${quote(path)} (${quote(type)}) ${fate}. To keep the data, ${policy}: Retain.`;
 }
 

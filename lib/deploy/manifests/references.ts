@@ -9,8 +9,8 @@ const FUNCTIONS = ['Base64', 'Cidr', 'GetAtt', 'GetAZs', 'ImportValue', 'Join', 
 );
 
 export interface Linker {
-  /** The logical id of the manifest that has this name, which the one being linked then depends on. */
-  idOf(name: string, path: Path): string;
+  /** The logical id of the resource that has this name, which the manifest being linked then depends on. */
+  resourceIdOf(name: string, path: Path): string;
   /** The value, with each name in a Ref, Fn::GetAtt or Fn::Sub replaced by a logical id. */
   link(value: Json, path: Path): Json;
   readonly needs: Set<string>;
@@ -18,7 +18,7 @@ export interface Linker {
 }
 
 /** `ids` holds each name's logical id. */
-export function createLinker(ids: ReadonlyMap<string, string>): Linker {
+export function createLinker(ids: ReadonlyMap<string, string>, parameters: ReadonlySet<string>): Linker {
   const needs = new Set<string>();
   const problems: Problem[] = [];
 
@@ -31,8 +31,14 @@ export function createLinker(ids: ReadonlyMap<string, string>): Linker {
     return id ?? name;
   }
 
+  function resourceIdOf(name: string, path: Path): string {
+    if (parameters.has(name)) problems.push({ path, message: `${name} is a Parameter, and a resource is needed here` });
+    return idOf(name, path);
+  }
+
   /** `name` or `name.Attribute`. */
-  const dotted = (text: string, path: Path): string => text.replace(/^[^.]*/, (name) => idOf(name, path));
+  const dotted = (text: string, path: Path, lookUp = text.includes('.') ? resourceIdOf : idOf): string =>
+    text.replace(/^[^.]*/, (name) => lookUp(name, path));
 
   function linkCall(name: string, argument: Json, path: Path): Json {
     const [first, ...rest] = Array.isArray(argument) ? argument : [argument];
@@ -52,7 +58,7 @@ export function createLinker(ids: ReadonlyMap<string, string>): Linker {
     };
     let head: string;
     if (name === 'Fn::Sub') head = subPieces(first).map(substitute).join('');
-    else head = name === 'Ref' ? idOf(first, path) : dotted(first, path);
+    else head = name === 'Ref' ? idOf(first, path) : dotted(first, path, resourceIdOf);
     return Array.isArray(argument)
       ? [head, ...rest.map((item, index) => link(item, [...path, name, index + 1]))]
       : head;
@@ -68,7 +74,7 @@ export function createLinker(ids: ReadonlyMap<string, string>): Linker {
     );
   }
 
-  return { idOf, link, needs, problems };
+  return { resourceIdOf, link, needs, problems };
 }
 
 /** The names along one cycle, the first repeated at the end. */

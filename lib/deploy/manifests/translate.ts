@@ -1,12 +1,13 @@
 import { isAbsolute, relative, resolve } from 'node:path';
 import { ARTIFACT_PROPERTIES } from '../../bundle/artifact-properties.ts';
-import { isObject, isScalar, type Json, type JsonObject, own } from '../../input/json.ts';
+import { isObject, isScalar, type Json, type JsonObject, own, type Path } from '../../input/json.ts';
 import { placed } from '../../input/place.ts';
 import { type Problem, schemaProblems } from '../../input/schema.ts';
 import { didYouMean } from '../../input/suggest.ts';
 import { resourceFacts } from '../../platform/resource-facts.ts';
 import { coerce } from '../../resource/schema/coerce.ts';
 import type { Template } from '../../template/index.ts';
+import { takesSnapshots } from '../stateful.ts';
 import type { Kind } from './kinds.ts';
 import { faultLines, logicalIdOf, type Manifest } from './manifest.ts';
 import { createLinker, findCycle, type Linker } from './references.ts';
@@ -27,6 +28,7 @@ export function translate(manifests: Manifest[], kinds: Kind[]): Translation {
   faults.push(...clashes(named), ...clashes(outputs));
 
   const ids = new Map(named.map(({ metadata }) => [metadata.name, logicalIdOf(metadata.name)]));
+  const parameters = new Set(named.filter(({ kind }) => kind === 'Parameter').map(({ metadata }) => metadata.name));
   const specSchemas = new Map(kinds.map((kind) => [kind, specSchema(kind.schema)]));
   const needs = new Map<string, Set<string>>();
   const sections: Record<'Parameters' | 'Resources' | 'Outputs', [string, Json][]> = {
@@ -37,7 +39,7 @@ export function translate(manifests: Manifest[], kinds: Kind[]): Translation {
   for (const manifest of [...named, ...outputs]) {
     const { metadata, spec } = manifest;
     const id = logicalIdOf(metadata.name);
-    const linker = createLinker(ids);
+    const linker = createLinker(ids, parameters);
     const stackKind = own(STACK_KINDS, manifest.kind);
     const kind = kinds.findLast(({ type }) => type === manifest.kind || type === `Custom::${manifest.kind}`);
     if (stackKind) {
@@ -49,6 +51,7 @@ export function translate(manifests: Manifest[], kinds: Kind[]): Translation {
     } else if (kind || resourceFacts(manifest.kind)) {
       const problems = kind ? specProblems(kind, specSchemas.get(kind) ?? {}, spec) : [];
       (kind?.prepares ? warnings : faults).push(...faultLines(manifest, problems, ['spec']));
+      faults.push(...faultLines(manifest, templateProblems(manifest, problems)));
       sections.Resources.push([id, resourceOf(manifest, kind, linker)]);
       needs.set(metadata.name, linker.needs);
     } else faults.push(placed(manifest.locate(['kind']), unknownKind(manifest.kind, kinds)));
@@ -100,6 +103,22 @@ function specProblems({ schema }: Kind, relaxed: JsonObject, spec: JsonObject): 
   return schemaProblems(relaxed, { ...received, ...(ServiceTimeout !== undefined && { ServiceTimeout }) });
 }
 
+/** What CloudFormation would refuse without naming the file. `known` are the schema's problems with the spec. */
+function templateProblems({ kind, metadata, spec }: Manifest, known: Problem[]): Problem[] {
+  const nullsIn = (value: unknown, path: Path): Path[] => {
+    if (value === null) return [path];
+    if (Array.isArray(value)) return value.flatMap((item, index) => nullsIn(item, [...path, index]));
+    return isObject(value) ? Object.entries(value).flatMap(([key, child]) => nullsIn(child, [...path, key])) : [];
+  };
+  const problems = nullsIn({ metadata, spec }, [])
+    .filter((path) => !known.some((problem) => String(['spec', ...problem.path]) === String(path)))
+    .map((path) => ({ path, message: 'CloudFormation takes no null: give it a value, or leave it out' }));
+  if (metadata.deletionPolicy === 'Snapshot' && !takesSnapshots(kind)) {
+    problems.push({ path: ['metadata', 'deletionPolicy'], message: `${kind} has no snapshots: write Retain` });
+  }
+  return problems;
+}
+
 function resourceOf({ kind: type, metadata, spec, folder }: Manifest, kind: Kind | undefined, linker: Linker): Json {
   const { dependsOn = [], deletionPolicy, labels, annotations } = metadata;
   const Properties = linker.link(spec, ['spec']) as JsonObject;
@@ -109,7 +128,7 @@ function resourceOf({ kind: type, metadata, spec, folder }: Manifest, kind: Kind
   if (typeof location === 'string' && !isAbsolute(location) && !/^\w+:\/\/|^\{\{/.test(location)) {
     Properties[artifact] = relative('.', resolve(folder, location)) || '.';
   }
-  const DependsOn = dependsOn.map((name, index) => linker.idOf(name, ['metadata', 'dependsOn', index]));
+  const DependsOn = dependsOn.map((name, index) => linker.resourceIdOf(name, ['metadata', 'dependsOn', index]));
   return {
     Type: kind?.type ?? type,
     ...(DependsOn.length > 0 && { DependsOn }),

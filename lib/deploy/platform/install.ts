@@ -94,8 +94,9 @@ export async function install(options: InstallOptions = {}): Promise<Installed> 
 
 async function takeUp(session: Session, things: Retained[]): Promise<Record<string, string>> {
   const parameters: Record<string, string> = {};
-  for (const { exists, parameter, what } of things) {
+  for (const { exists, checkUsable, parameter, what } of things) {
     if (!(await exists())) continue;
+    await checkUsable?.();
     parameters[parameter] = 'true';
     session.report({ kind: 'done', message: `Found the ${what} of an earlier install` });
   }

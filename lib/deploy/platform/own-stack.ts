@@ -21,6 +21,8 @@ export interface OwnStack {
   /** `existing` is undefined when the stack is about to be created. */
   parameters(existing: FoundStack | undefined): Promise<Record<string, string>> | Record<string, string>;
   allowDowngrade?: boolean;
+  /** A deployment that adds resources is not rolled back if it fails, and the next one goes on from there. */
+  keepAdditions?: boolean;
 }
 
 /** What users' stacks and settings refer to by ARN, URL or name. */
@@ -41,7 +43,7 @@ export function parameterOf(stack: FoundStack | undefined, name: string): string
 /** Creates or updates one of the platform's stacks. Throws with the root cause if that fails. */
 export async function deployOwnStack(
   session: Session,
-  { name, source, store, parameters, allowDowngrade }: OwnStack,
+  { name, source, store, parameters, allowDowngrade, keepAdditions }: OwnStack,
 ): Promise<{ outcome: Outcome; stack: FoundStack | undefined }> {
   session.report({ kind: 'step', message: `Checking ${name}`, minor: true });
   let existing = await findOwnStack(session, name);
@@ -64,7 +66,8 @@ export async function deployOwnStack(
       kind: 'step',
       message: existing ? `Updating ${name}${changedSettings(plan)}` : `Creating ${name}`,
     });
-    const { operation } = await applyPlan(session, plan);
+    const disableRollback = plan.resumes || (keepAdditions && plan.changes.some(({ action }) => action === 'add'));
+    const { operation } = await applyPlan(session, plan, { disableRollback });
     if (operation && !operation.succeeded) throw await failureOf(session, operation);
   }
   const outcome = ({ create: 'created', update: 'updated', none: 'unchanged' } as const)[plan.operation];

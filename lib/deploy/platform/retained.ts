@@ -19,6 +19,8 @@ export interface Retained {
   what: string;
   name: string;
   exists(): Promise<boolean>;
+  /** Throws if it exists, but would be of no use to an install. */
+  checkUsable?(): Promise<void>;
   destroy(): Promise<unknown>;
 }
 
@@ -45,6 +47,13 @@ export function retainedThings({ clientConfig, namespace }: Session, identity: I
       what: 'signal key',
       name: SecretId,
       exists: () => isFound(secrets.send(new DescribeSecretCommand({ SecretId })), SecretId),
+      async checkUsable(): Promise<void> {
+        if (!(await secrets.send(new DescribeSecretCommand({ SecretId }))).DeletedDate) return;
+        throw new Error(
+          `the secret ${SecretId} is being deleted. After a purge, wait a minute. To keep it, run:\n` +
+            `  aws secretsmanager restore-secret --secret-id ${SecretId}`,
+        );
+      },
       destroy: () => secrets.send(new DeleteSecretCommand({ SecretId, ForceDeleteWithoutRecovery: true })),
     },
     {

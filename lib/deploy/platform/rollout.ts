@@ -63,6 +63,8 @@ export async function rollOut(options: InstallOptions): Promise<RolledOut> {
     source: { template: rolloutTemplate(parts, rollout, identity), folder: '.' },
     store: artifactStore(session, async () => buckets[home] ?? '', PLATFORM_PREFIX),
     parameters: () => ({}),
+    // A StackSet that is rolled back leaves its retained state in every member, on which the next attempt would fail.
+    keepAdditions: true,
     allowDowngrade,
   });
   const stackSets = parts.map(({ part }) => `${session.namespace}-${part}`);

@@ -26,6 +26,7 @@ export const driftSchema = {
     schedule: {
       description: 'An EventBridge schedule, or "never". Default: rate(1 day).',
       type: 'string',
+      patternErrorMessage: 'write never, a rate such as rate(1 day) or rate(6 hours), or cron(…) with six fields',
       pattern:
         '^(never|rate\\((1 (minute|hour|day)|([2-9]|[1-9][0-9]+) (minute|hour|day)s)\\)|cron\\(\\S+( \\S+){5}\\))$',
     },

@@ -1,6 +1,8 @@
 import { GetStackPolicyCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { deleteStack } from '../../../lib/deploy/apply.ts';
+import { openSession } from '../../../lib/deploy/session.ts';
 import { sharedAccount } from './support.ts';
 
 const account = sharedAccount({ install: { parts: ['macro', 'events'] } });
@@ -56,6 +58,34 @@ describe('apply', () => {
     expect(await account.changeSets('full')).toEqual([]);
     const other = await account.run(`apply -f app.yaml -s full --role-arn ${role}-2`, files);
     expect(other.stderr).toContain('warning: full keeps its service role');
+  });
+
+  test('shows a change to a guard, and asks, even when no resource changes', async () => {
+    await account.aws.deploy({ name: 'guarded', template: APP, request: { EnableTerminationProtection: true } });
+    const line = 'apply -f app.yaml -s guarded --no-events --no-termination-protection --stack-policy open.json';
+    const open = { Statement: [{ Effect: 'Allow', Action: 'Update:*', Principal: '*', Resource: '*' }] };
+    const run = (input: string) => account.run(line, { ...files, 'open.json': open }, { input });
+    expect(await run('n\n')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('stack policy: new\n  termination protection: off'),
+    });
+    expect((await account.stack('guarded'))?.EnableTerminationProtection).toBe(true);
+    expect((await run('y\n')).code).toBe(0);
+    expect((await account.stack('guarded'))?.EnableTerminationProtection).toBe(false);
+    expect((await run('')).stdout).toContain('No changes');
+    const watched = await account.run('plan -f app.yaml -s guarded --monitor-minutes 5', files);
+    expect(watched.stdout).toContain('monitoring minutes: 5');
+  });
+
+  test('warns that an edited default has no effect, unless the parameter was chosen', async () => {
+    await account.aws.deploy({ name: 'edited', template: APP, parameters: { Size: 7 } });
+    const edited = { 'app.yaml': APP.replace('Default: dev', 'Default: test').replace('Default: 1', 'Default: 2') };
+    const warned = async (more: string) =>
+      (await account.run(`plan -f app.yaml -s edited --discard${more}`, edited)).stderr.match(
+        /\w+(?= has a new default)/g,
+      );
+    expect(await warned('')).toEqual(['Env']);
+    expect(await warned(' -p Env=test')).toBeNull();
   });
 
   test('a template that is saved another way is the same template', async () => {
@@ -203,6 +233,33 @@ describe('delete', () => {
       code: 1,
       stderr: expect.stringContaining('used by stackhand-events'),
     });
+  });
+
+  test("refuses when a nested stack's export is used from outside, but not by a sibling", async () => {
+    const Cluster = { Type: 'AWS::ECS::Cluster' };
+    const user = {
+      Resources: { Cluster: { ...Cluster, Properties: { ClusterName: { 'Fn::ImportValue': 'inner' } } } },
+    };
+    const nested = (TemplateURL: string) => ({ Type: 'AWS::CloudFormation::Stack', Properties: { TemplateURL } });
+    const tree = await account.run('apply -f family.json -y --no-nested', {
+      'family.json': {
+        Resources: { Maker: nested('maker.json'), User: { ...nested('user.json'), DependsOn: 'Maker' } },
+      },
+      'maker.json': { Resources: { Cluster }, Outputs: { Name: { Value: 'shared', Export: { Name: 'inner' } } } },
+      'user.json': user,
+    });
+    expect(tree.code, tree.stderr).toBe(0);
+    const Outputs = { Name: { Value: { 'Fn::ImportValue': 'inner' } } };
+    const outsider = await account.aws.deploy({ name: 'outsider', template: { Resources: { Cluster }, Outputs } });
+    expect((await account.run('delete family -y')).stderr).toMatch(/its exports are used by outsider$/m);
+    await outsider.delete();
+    expect((await account.run('delete family -y')).code).toBe(0);
+  });
+
+  test('a deletion that CloudFormation cancels is no success', async () => {
+    const { StackId = '' } = (await account.stack('stackhand-core')) ?? {};
+    const operation = await deleteStack(openSession({ clientConfig: account.aws.clientConfig }), StackId);
+    expect(operation).toMatchObject({ status: 'CREATE_COMPLETE', succeeded: false });
   });
 });
 

@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { ListBucketsCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { type Installed, install, remove } from '../../../lib/deploy/index.ts';
@@ -178,6 +179,14 @@ describe('install leaves alone', () => {
   test("someone else's stack of the same name", async () => {
     await account.aws.deploy({ name: 'taken-macro', template: { Resources: { Cluster } } });
     await expect(macroIn('taken')).rejects.toThrow("taken-macro is not Stackhand's");
+  });
+
+  test('a signal key that is being deleted', async () => {
+    const { clientConfig } = account.aws;
+    const secrets = new SecretsManager(clientConfig);
+    await secrets.createSecret({ Name: 'going/signal-key', SecretString: 'key' });
+    await secrets.deleteSecret({ SecretId: 'going/signal-key' });
+    await expect(install({ clientConfig, namespace: 'going', parts: ['signals'] })).rejects.toThrow('restore-secret');
   });
 
   test('a newer release, unless told to go back', async () => {

@@ -6,7 +6,12 @@ import { folderWith, stackhand } from '../../support/cli.ts';
 import { blockWith } from '../../support/docs.ts';
 import { sharedAccount } from './support.ts';
 
-const config = { grants: [{ stacks: ['site'], buckets: ['site-*'] }] };
+const config = {
+  grants: [
+    { stacks: ['site'], buckets: ['site-*'] },
+    { stacks: ['broad'], buckets: ['*'] },
+  ],
+};
 const account = sharedAccount({ install: { parts: ['resources'], config } });
 
 const SITE = blockWith('docs/manifests.md', '# site.yaml');
@@ -75,4 +80,12 @@ test("a user's provider is built, applied, and then serves a kind", async () => 
     expect(code, stderr).toBe(0);
   }
   expect((await account.aws.stack('users')).resource('ada').physicalId).toBe('ada-boolean');
+});
+
+test("a grant's wildcard does not let a stack write to the platform's code", async () => {
+  const spec = { Bucket: 'stackhand-artifacts-123456789012-us-east-1', Key: 'platform/a.zip', Body: 'a' };
+  const { code, stdout } = await account.run('apply -f broad.json -y', {
+    'broad.json': { apiVersion: 'stackhand/v1', kind: 'S3Object', metadata: { name: 'code' }, spec },
+  });
+  expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringMatching(/explicit deny|denied/i) });
 });

@@ -22,6 +22,15 @@ interface StackSet {
   Parameters: { ParameterKey: string; ParameterValue: string }[];
 }
 
+test('a failed roll-out keeps the StackSets that are in place, whose state would fail the next attempt', async () => {
+  home.aws.script('stackhand-rollout/Events', { fail: { create: 'An account is suspended', times: 1 } });
+  expect(await run('install events --rollout')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('suspended'),
+  });
+  expect((await home.aws.stack('stackhand-rollout')).resource('Core').status).toBe('CREATE_COMPLETE');
+});
+
 test("a roll-out's StackSets have templates and parameters that deploy in another region, from its own bucket", async () => {
   const { code, stderr } = await run('install events --rollout');
   expect(code, stderr).toBe(0);
