@@ -109,9 +109,9 @@ export function executeChangeSet(
 ): Promise<Operation> {
   // The SDK documents true as the default, so false is spelt out. A change set with OnStackFailure takes neither.
   const DisableRollback = OnStackFailure && !disableRollback ? undefined : disableRollback;
-  return followOperation(session, StackId, (ClientRequestToken) =>
+  const execute = (ClientRequestToken: string): Promise<unknown> =>
     session.cloudFormation.send(
       new ExecuteChangeSetCommand({ ChangeSetName: ChangeSetId, DisableRollback, ClientRequestToken }),
-    ),
-  );
+    );
+  return followOperation(session, StackId, execute, { rollsBack: !disableRollback && OnStackFailure !== 'DO_NOTHING' });
 }

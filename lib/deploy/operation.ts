@@ -35,6 +35,8 @@ interface Feed {
 
 const SUCCESS = /^(CREATE|UPDATE|DELETE|IMPORT)_COMPLETE$/;
 const MAX_FAILED_POLLS = 5;
+/** A failure of the stack itself, as in validation, can come before the rollback that CloudFormation starts for it. */
+const ROLLBACK_PATIENCE_MS = 30_000;
 
 const isOwn = (event: StackEvent): boolean =>
   event.ResourceType === NESTED_STACK && event.PhysicalResourceId === event.StackId;
@@ -49,6 +51,7 @@ export async function followOperation(
   session: Session,
   stackId: string,
   start: (clientRequestToken: string) => Promise<unknown>,
+  { rollsBack = false } = {},
 ): Promise<Operation> {
   const { StackEvents } = await session.cloudFormation.send(new DescribeStackEventsCommand({ StackName: stackId }));
   const feeds = new Map<string, Feed>([
@@ -60,6 +63,7 @@ export async function followOperation(
   const own: StackEvent[] = [];
   const properties = new Set<string | undefined>();
   const statuses = new Map<string, string | undefined>();
+  let failedAt: number | undefined;
   for (let failures = 0; ; await pause()) {
     const { events, error } = await poll(session, feeds);
     for (const { event, prefix } of events) {
@@ -71,8 +75,10 @@ export async function followOperation(
         continue;
       }
       own.push(event);
-      if (isSettled(event)) return outcome(stackId, own, statuses);
+      failedAt = rollsBack && /^(CREATE|UPDATE)_FAILED$/.test(event.ResourceStatus ?? '') ? Date.now() : undefined;
+      if (isSettled(event) && !failedAt) return outcome(stackId, own, statuses);
     }
+    if (failedAt && Date.now() - failedAt > ROLLBACK_PATIENCE_MS) return outcome(stackId, own, statuses);
     failures = error ? failures + 1 : 0;
     if (failures === MAX_FAILED_POLLS) {
       const { name } = parseStackId(stackId);
