@@ -50,6 +50,8 @@ export function eventsApi(world: World, rules: Rules): Api {
     PutEvents: {
       on: () => [{ resource: arnOf(world, 'events', 'event-bus/default') }],
       run({ Entries = [] }, caller) {
+        if (Entries.length < 1 || Entries.length > 10)
+          throw new ServiceError(400, 'ValidationException', 'Give from 1 to 10 entries');
         if (!Entries.every(({ EventBusName }) => isDefaultBus(EventBusName))) throw unsupported('custom event buses');
         const results = Entries.map((entry) => put(entry, caller));
         return { Entries: results, FailedEntryCount: results.filter((result) => 'ErrorCode' in result).length };

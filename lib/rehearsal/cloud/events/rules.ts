@@ -4,12 +4,13 @@ import { randomUUID } from 'node:crypto';
 import { type Cause, hold, NO_CAUSE } from '../core/causes.ts';
 import { deliver } from '../core/deliver.ts';
 import { matchesPattern } from '../core/patterns.ts';
-import { asText } from '../core/values.ts';
+import { asText, tryJson } from '../core/values.ts';
 import { asService, type Principal, type World } from '../core/world.ts';
 import type { Schedule } from './schedule.ts';
 
 /** As a template writes it. */
 export interface Target {
+  Id?: string;
   Arn: string;
   RoleArn?: string;
   Input?: string;
@@ -91,8 +92,19 @@ export function runSchedule(world: World, rule: Rule): Promise<unknown> {
   return trigger(world, rule, complete(world, event), NO_CAUSE);
 }
 
+function checkTargets(targets: Target[]): void {
+  if (targets.length > 5) throw new Error(`A rule has at most 5 targets, not ${targets.length}`);
+  for (const { Id = '', Arn, Input, SqsParameters } of targets) {
+    if (!/^[\w.-]{1,64}$/.test(Id)) throw new Error(`The target ${Arn} needs an Id of 1 to 64 letters, digits or ._-`);
+    if (Input !== undefined && tryJson(Input) === undefined) throw new Error(`The Input of target ${Id} is not JSON`);
+    if (/:sqs:.*\.fifo$/.test(Arn) && !SqsParameters)
+      throw new Error(`Parameter(s) SqsParameters must be specified for target: ${Id}`);
+  }
+}
+
 /** Adds a rule, or takes the place of the one with its name. */
 export function putRule(world: World, rules: Rules, rule: Rule): void {
+  checkTargets(rule.targets);
   rules.set(rule.name, rule);
   const arm = (): void => {
     const next = rule.schedule?.(world.clock.now());

@@ -3,10 +3,16 @@ import { isConditionOperator } from '../../../policy/iam-conditions.ts';
 import { ServiceError } from '../core/errors.ts';
 import { asDocument, isRecord } from '../core/values.ts';
 
-type Kind = 'identity' | 'resource';
+type Kind = 'identity' | 'trust' | 'resource';
+
+const MEMBER = /^(?:Sid|Effect|Condition|(?:Not)?(?:Action|Resource|Principal))$/;
 
 function problemWith(statement: Statement, kind: Kind): string | undefined {
   if (!isRecord(statement)) return 'is not an object';
+  const stranger = Object.keys(statement).find((key) => !MEMBER.test(key));
+  if (stranger) return `has the unknown member ${stranger}`;
+  if (kind !== 'resource' && /[^A-Za-z\d]/.test(String(statement.Sid ?? '')))
+    return 'has a Sid that is not only letters and digits';
   const { Effect, Action, NotAction, Resource, NotResource, Principal, NotPrincipal, Condition = {} } = statement;
   if (Effect !== 'Allow' && Effect !== 'Deny') return 'needs an Effect of Allow or Deny';
   const actions = [Action ?? NotAction ?? []].flat();
@@ -18,7 +24,8 @@ function problemWith(statement: Statement, kind: Kind): string | undefined {
   if (resources.some((resource) => typeof resource !== 'string')) return 'has a resource that is not text';
   if (kind === 'identity' && resources.length === 0) return 'must contain resources';
   if (kind === 'identity' && Principal) return 'should not specify a principal';
-  if (kind === 'resource' && !Principal && !NotPrincipal) return 'must specify a principal';
+  if (kind === 'trust' && resources.length > 0) return 'has the prohibited field Resource';
+  if (kind !== 'identity' && !Principal && !NotPrincipal) return 'must specify a principal';
   const unknown = Object.keys(Condition).find((operator) => !isConditionOperator(operator));
   return unknown && `has the unknown condition operator ${unknown}`;
 }
@@ -28,6 +35,9 @@ export function toPolicy(value: unknown, kind: Kind, code = 'MalformedPolicyDocu
   const document = asDocument(value) as PolicyDocument;
   const statements = isRecord(document) ? statementsOf(document) : [];
   if (statements.length === 0) throw new ServiceError(400, code, 'The policy must be JSON with at least one Statement');
+  const { Version = '2012-10-17' } = document;
+  if (!/^(?:2012|2008)-10-17/.test(Version))
+    throw new ServiceError(400, code, `A policy's Version is 2012-10-17, not ${Version}`);
   for (const [index, statement] of statements.entries()) {
     const problem = problemWith(statement, kind);
     if (problem) throw new ServiceError(400, code, `Policy statement ${index + 1} ${problem}`);

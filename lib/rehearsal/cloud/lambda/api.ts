@@ -15,6 +15,7 @@ import {
   unreservedConcurrency,
 } from './functions.ts';
 import type { Lambda } from './lambda.ts';
+import { memoryOf, timeoutOf, variablesOf } from './limits.ts';
 
 type Run = (lambda: Lambda, fn: LambdaFunction, call: HttpCall, caller: Caller) => HttpAnswer | Promise<HttpAnswer>;
 
@@ -73,11 +74,11 @@ const updateConfiguration: Run = ({ executor }, fn, call) => {
   const before = fn.configuration;
   fn.configuration = {
     ...before,
-    timeout: Timeout ?? before.timeout,
-    memory: MemorySize ?? before.memory,
+    timeout: timeoutOf(Timeout ?? before.timeout),
+    memory: memoryOf(MemorySize ?? before.memory),
     description: Description ?? before.description,
     handler: Handler ?? before.handler,
-    variables: Environment ? (Environment.Variables ?? {}) : before.variables,
+    variables: Environment ? variablesOf(Environment.Variables) : before.variables,
   };
   executor.refresh();
   return jsonAnswer(configurationOf(fn));

@@ -1,15 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { Statement } from '../../../policy/iam.ts';
+import { patternProblem } from '../core/patterns.ts';
 import { isTrue, randomText, tryJson } from '../core/values.ts';
 import { arnOf, nameIn } from '../core/world.ts';
 import { URL_PREFIX } from '../lambda/function-url.ts';
 import { DEFAULT_ASYNC_SETTINGS, functionArnOf, functionNameIn, requireFunction, roleOf } from '../lambda/functions.ts';
+import { wholeNumber } from '../lambda/limits.ts';
 import { pollingNeeds, startPolling } from '../lambda/queue-source.ts';
 import type { Services } from '../services.ts';
 import { requireQueue } from '../sqs/queues.ts';
 import type { NativeType } from '../types.ts';
 import { defineLink } from './define.ts';
-import { requireReach, wholeNumber } from './function.ts';
+import { requireReach } from './function.ts';
 
 /** Lambda starts with this many batches at a time. */
 const DEFAULT_POLLERS = 5;
@@ -97,7 +99,14 @@ interface MappingProperties {
   FilterCriteria?: { Filters?: { Pattern: string }[] };
 }
 
+function filterOf({ Pattern }: { Pattern: string }): unknown {
+  const problem = patternProblem(tryJson(Pattern));
+  if (problem) throw new Error(`Invalid filter pattern definition: ${problem}`);
+  return tryJson(Pattern);
+}
+
 export function mappingType({ world, lambda, queues }: Services, isStandIn: IsStandIn): NativeType {
+  const pairs = new Set<string>();
   return defineLink<MappingProperties>({
     required: ['FunctionName'],
     standsIn: ({ FunctionName, EventSourceArn }) =>
@@ -119,6 +128,9 @@ export function mappingType({ world, lambda, queues }: Services, isStandIn: IsSt
         0,
         300,
       );
+      if (windowSeconds > 0 && queue.isFifo()) throw new Error('Batching window is not supported for FIFO queues');
+      const pair = `${queue.arn} and ${functionArnOf(world, FunctionName)}`;
+      if (pairs.has(pair)) throw new Error(`An event source mapping between ${pair} already exists`);
       const source = {
         fn,
         queue,
@@ -131,10 +143,12 @@ export function mappingType({ world, lambda, queues }: Services, isStandIn: IsSt
           1000,
         ),
         reportsFailures: properties.FunctionResponseTypes?.includes('ReportBatchItemFailures') ?? false,
-        filters: properties.FilterCriteria?.Filters?.map(({ Pattern }) => tryJson(Pattern) ?? {}) ?? [],
+        filters: properties.FilterCriteria?.Filters?.map(filterOf) ?? [],
       };
       const attributes = { Id: id, EventSourceMappingArn: arnOf(world, 'lambda', `event-source-mapping:${id}`) };
-      return { attributes, undo: isTrue(Enabled) ? startPolling(lambda, source) : () => {} };
+      const stop = isTrue(Enabled) ? startPolling(lambda, source) : undefined;
+      pairs.add(pair);
+      return { attributes, undo: () => pairs.delete(pair) && stop?.() };
     },
   });
 }
@@ -145,6 +159,7 @@ export function urlType({ world, lambda }: Services, isStandIn: IsStandIn): Nati
     standsIn: ({ TargetFunctionArn }) => isStandIn(TargetFunctionArn),
     name: () => randomText(32).toLowerCase(),
     connect({ TargetFunctionArn, AuthType, Qualifier }, id) {
+      if (!['NONE', 'AWS_IAM'].includes(AuthType)) throw new Error(`AuthType is NONE or AWS_IAM, not ${AuthType}`);
       const target = Qualifier ? `${TargetFunctionArn}:${Qualifier}` : TargetFunctionArn;
       const { arn } = requireFunction(lambda.functions, target);
       lambda.urls.set(id, { target, authType: AuthType });

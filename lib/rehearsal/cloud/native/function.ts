@@ -1,6 +1,6 @@
 import { decide } from '../../../policy/iam.ts';
 import { findReceiver } from '../core/deliver.ts';
-import { asText, type Tag, toTagMap } from '../core/values.ts';
+import { type Tag, toTagMap } from '../core/values.ts';
 import { nameIn, type World } from '../core/world.ts';
 import { describeFunction } from '../lambda/api.ts';
 import {
@@ -11,14 +11,11 @@ import {
   reserve,
   roleOf,
 } from '../lambda/functions.ts';
+import { memoryOf, runtimeOf, timeoutOf, variablesOf } from '../lambda/limits.ts';
 import type { Services } from '../services.ts';
 import type { NativeType } from '../types.ts';
 import { type Code, codeOf } from './code.ts';
 import { defineNative, generatedName, liveTags } from './define.ts';
-
-const MAX_ENVIRONMENT_BYTES = 4096;
-const RESERVED_VARIABLE =
-  /^(?:_HANDLER|LAMBDA_(?:TASK_ROOT|RUNTIME_DIR)|AWS_(?:(?:DEFAULT_)?REGION|EXECUTION_ENV|ACCESS_KEY(?:_ID)?|SECRET_ACCESS_KEY|SESSION_TOKEN|LAMBDA_(?:FUNCTION|LOG_GROUP|LOG_STREAM)_.*))$/;
 
 interface FunctionProperties {
   FunctionName?: string;
@@ -37,27 +34,11 @@ interface FunctionProperties {
   Tags?: Tag[];
 }
 
-export function wholeNumber(name: string, value: unknown, min: number, max: number): number {
-  if (/^\d+$/.test(String(value)) && Number(value) >= min && Number(value) <= max) return Number(value);
-  throw new Error(`${name} must be a whole number from ${min} to ${max}, not ${asText(value)}`);
-}
-
 /** Lambda checks, when it is told of a destination, that the function's role may send there. */
 export function requireReach(world: World, fn: LambdaFunction, arn: string | undefined): void {
+  if (arn?.endsWith('.fifo')) throw new Error(`Lambda sends no event to a FIFO queue or topic: ${arn}`);
   const need = arn && findReceiver(world, arn)?.need;
   if (need) world.access.require(roleOf(fn), need);
-}
-
-function variablesOf({ Environment }: FunctionProperties): Record<string, string> {
-  const variables = Object.fromEntries(
-    Object.entries(Environment?.Variables ?? {}).map(([key, value]) => [key, asText(value)]),
-  );
-  const reserved = Object.keys(variables).filter((key) => RESERVED_VARIABLE.test(key));
-  if (reserved.length > 0) throw new Error(`The environment variables contain reserved keys: ${reserved.join(', ')}`);
-  const size = Buffer.byteLength(JSON.stringify(variables));
-  if (size > MAX_ENVIRONMENT_BYTES)
-    throw new Error(`The environment variables exceeded the 4KB limit. Measured size: ${size} bytes`);
-  return variables;
 }
 
 function checkRole({ world, identities }: Services, roleArn: string): void {
@@ -82,11 +63,11 @@ async function configurationOf(services: Services, properties: FunctionPropertie
   return {
     code: await codeOf(services, properties.Code, properties.Layers),
     handler: properties.Handler,
-    runtime: properties.Runtime ?? '',
+    runtime: runtimeOf(properties.Runtime),
     roleArn: properties.Role,
-    timeout: wholeNumber('Timeout', properties.Timeout ?? 3, 1, 900),
-    memory: wholeNumber('MemorySize', properties.MemorySize ?? 128, 128, 10_240),
-    variables: variablesOf(properties),
+    timeout: timeoutOf(properties.Timeout ?? 3),
+    memory: memoryOf(properties.MemorySize ?? 128),
+    variables: variablesOf(properties.Environment?.Variables),
     description: properties.Description ?? '',
     deadLetters: properties.DeadLetterConfig?.TargetArn,
     allowsRecursion: properties.RecursiveLoop === 'Allow',

@@ -1,7 +1,9 @@
+import { type PolicyDocument, statementsOf } from '../../../policy/iam.ts';
 import { randomText } from '../core/values.ts';
 import { arnOf, nameIn } from '../core/world.ts';
 import { toPolicy } from '../iam/documents.ts';
 import { liveRole, type Role } from '../iam/identities.ts';
+import { awsManagedPolicy } from '../iam/managed-policies.ts';
 import type { Services } from '../services.ts';
 import type { NativeType } from '../types.ts';
 import { defineLink, defineNative, generatedName } from './define.ts';
@@ -20,7 +22,33 @@ interface RoleProperties {
   PermissionsBoundary?: string;
 }
 
-export function roleType({ world, identities }: Services): NativeType {
+const MAX_INLINE_CHARACTERS = 10_240;
+const MAX_MANAGED_CHARACTERS = 6144;
+
+/** IAM wants ARNs. Where a stand-in has invented a name, AWS might have given an ARN, so only a real name is refused. */
+function identityPolicy({ world, buckets, lambda }: Services, value: unknown): PolicyDocument {
+  const document = toPolicy(value, 'identity');
+  for (const resource of statementsOf(document).flatMap(({ Resource, NotResource }) => Resource ?? NotResource ?? [])) {
+    if (/^(?:\*$|arn:)/.test(resource)) continue;
+    const problem = `Resource ${resource} must be in ARN format or "*"`;
+    const [name = ''] = resource.split('/');
+    if (buckets.has(name) || lambda.functions.has(name) || resource.startsWith(world.endpoint))
+      throw new Error(problem);
+    world.journal.notice({
+      kind: 'unsupported',
+      message: `${problem}. It was let through, as a stand-in may have invented it`,
+    });
+  }
+  return document;
+}
+
+function requireSize(documents: Iterable<PolicyDocument>, limit: number): void {
+  const size = [...documents].map((document) => JSON.stringify(document).replace(/\s/g, '')).join('').length;
+  if (size > limit) throw new Error(`Maximum policy size of ${limit} characters exceeded: there are ${size}`);
+}
+
+export function roleType(services: Services): NativeType {
+  const { world, identities } = services;
   return defineNative<RoleProperties>({
     required: ['AssumeRolePolicyDocument'],
     name: ({ RoleName }, context) => RoleName ?? generatedName(context, 64),
@@ -28,9 +56,9 @@ export function roleType({ world, identities }: Services): NativeType {
     apply(name, { Path = '/', Policies = [], ManagedPolicyArns = [], ...properties }, { old }) {
       if (!/^[\w+=,.@-]{1,64}$/.test(name))
         throw new Error(`A role's name has 1 to 64 letters, digits or _+=,.@-: ${name}`);
-      const trust = toPolicy(properties.AssumeRolePolicyDocument, 'resource');
+      const trust = toPolicy(properties.AssumeRolePolicyDocument, 'trust');
       const documents = Policies.map(
-        ({ PolicyName, PolicyDocument }) => [PolicyName, toPolicy(PolicyDocument, 'identity')] as const,
+        ({ PolicyName, PolicyDocument }) => [PolicyName, identityPolicy(services, PolicyDocument)] as const,
       );
       const notArn = ManagedPolicyArns.find((arn) => !String(arn).startsWith('arn:'));
       if (notArn !== undefined) throw new Error(`ARN ${notArn} is not valid.`);
@@ -48,6 +76,16 @@ export function roleType({ world, identities }: Services): NativeType {
         attached: new Set([...attached, ...ManagedPolicyArns]),
         boundary: properties.PermissionsBoundary,
       };
+      requireSize(role.inline.values(), MAX_INLINE_CHARACTERS);
+      if (
+        role.boundary &&
+        world.permissions &&
+        !identities.policies.has(role.boundary) &&
+        !awsManagedPolicy(role.boundary)
+      ) {
+        const message = `The role ${name} is not held to its boundary, ${role.boundary}, which the rehearsal cannot see`;
+        world.journal.notice({ kind: 'unsupported', message });
+      }
       identities.roles.set(name, role);
       return old ? undefined : { attributes: { Arn: role.arn, RoleId: `AROA${randomText(17)}` } };
     },
@@ -57,12 +95,15 @@ export function roleType({ world, identities }: Services): NativeType {
 }
 
 /** `AWS::IAM::Policy` and `AWS::IAM::RolePolicy`. Users, groups, and roles from outside the rehearsal are passed over. */
-export function inlinePolicyType({ identities }: Services): NativeType {
+export function inlinePolicyType(services: Services): NativeType {
+  const { identities } = services;
   return defineLink<InlinePolicy & { Roles?: string[]; RoleName?: string }>({
     required: ['PolicyName', 'PolicyDocument'],
     connect({ PolicyName, PolicyDocument, RoleName, Roles = RoleName ? [RoleName] : [] }, id) {
-      const document = toPolicy(PolicyDocument, 'identity');
+      const document = identityPolicy(services, PolicyDocument);
       const holders = (): Role['inline'][] => Roles.flatMap((name) => liveRole(identities, name)?.inline ?? []);
+      for (const inline of holders())
+        requireSize(new Map(inline).set(PolicyName, document).values(), MAX_INLINE_CHARACTERS);
       for (const inline of holders()) inline.set(PolicyName, document);
       return {
         attributes: { Id: id },
@@ -72,7 +113,8 @@ export function inlinePolicyType({ identities }: Services): NativeType {
   });
 }
 
-export function managedPolicyType({ world, identities }: Services): NativeType {
+export function managedPolicyType(services: Services): NativeType {
+  const { world, identities } = services;
   const attachments = (roles: string[] = []): Set<string>[] =>
     roles.flatMap((name) => liveRole(identities, name)?.attached ?? []);
   return defineNative<{ ManagedPolicyName?: string; Path?: string; PolicyDocument: unknown; Roles?: string[] }>({
@@ -81,7 +123,9 @@ export function managedPolicyType({ world, identities }: Services): NativeType {
       arnOf(world, 'iam', `policy${Path}${ManagedPolicyName ?? generatedName(context, 128)}`),
     taken: (arn) => identities.policies.has(arn),
     apply(arn, { PolicyDocument, Roles }, { old }) {
-      identities.policies.set(arn, toPolicy(PolicyDocument, 'identity'));
+      const document = identityPolicy(services, PolicyDocument);
+      requireSize([document], MAX_MANAGED_CHARACTERS);
+      identities.policies.set(arn, document);
       for (const attached of attachments(old?.Roles)) attached.delete(arn);
       for (const attached of attachments(Roles)) attached.add(arn);
       return { attributes: { PolicyArn: arn, PolicyId: nameIn(arn), DefaultVersionId: 'v1' } };

@@ -1,11 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { isTrue, type Tag, toTagMap } from '../core/values.ts';
-import { toPolicy } from '../iam/documents.ts';
 import { createBucket, deleteBucket, type NotificationRule, requireBucket } from '../s3/buckets.ts';
 import { type FilterRule, filterOf, setNotifications } from '../s3/notifications.ts';
+import { grantsToOthers, setBucketPolicy } from '../s3/protection.ts';
 import { createSecret, findSecret, generatePassword, type PasswordRules, putSecretValue } from '../secrets/secrets.ts';
 import type { Services } from '../services.ts';
-import { findVersion, type ParameterInput, parameterArn, parameterKey, putParameter } from '../ssm/parameters.ts';
+import {
+  findVersion,
+  type ParameterInput,
+  parameterArn,
+  parameterKey,
+  putParameter,
+  requireOwnName,
+} from '../ssm/parameters.ts';
 import type { NativeType } from '../types.ts';
 import { defineNative, generatedName, liveTags } from './define.ts';
 
@@ -17,6 +24,9 @@ type Notification = Partial<Record<'Function' | 'Queue' | 'Topic', string>> & {
 interface BucketProperties {
   BucketName?: string;
   Tags?: Tag[];
+  AccessControl?: string;
+  OwnershipControls?: { Rules?: { ObjectOwnership?: string }[] };
+  PublicAccessBlockConfiguration?: { BlockPublicPolicy?: unknown };
   VersioningConfiguration?: { Status?: string };
   NotificationConfiguration?: Partial<Record<`${'Lambda' | 'Queue' | 'Topic'}Configurations`, Notification[]>> & {
     EventBridgeConfiguration?: { EventBridgeEnabled?: unknown };
@@ -40,6 +50,14 @@ export function bucketType({ world, buckets }: Services): NativeType {
     taken: (name) => buckets.has(name),
     apply(name, properties, { stackId, stackName, logicalId, old }) {
       const bucket = buckets.get(name) ?? createBucket(world, buckets, name);
+      const { AccessControl, OwnershipControls, PublicAccessBlockConfiguration: block } = properties;
+      bucket.allowsPublicPolicy = block && !isTrue(block.BlockPublicPolicy);
+      bucket.allowsAcls = /Writer|Preferred/.test(OwnershipControls?.Rules?.[0]?.ObjectOwnership ?? '');
+      if (grantsToOthers(AccessControl) && !bucket.allowsAcls) {
+        throw new Error(
+          "Bucket cannot have ACLs set with ObjectOwnership's BucketOwnerEnforced setting: set OwnershipControls",
+        );
+      }
       bucket.versioning =
         properties.VersioningConfiguration?.Status ?? (old?.VersioningConfiguration ? 'Suspended' : bucket.versioning);
       bucket.tags = toTagMap(properties.Tags)
@@ -76,8 +94,10 @@ export function bucketPolicyType({ buckets }: Services): NativeType {
   return defineNative<{ Bucket: string; PolicyDocument: unknown }>({
     required: ['Bucket', 'PolicyDocument'],
     name: ({ Bucket }) => Bucket,
-    apply(name, { PolicyDocument }) {
-      requireBucket(buckets, name).policy = toPolicy(PolicyDocument, 'resource', 'MalformedPolicy');
+    apply(name, { PolicyDocument }, { old }) {
+      const bucket = requireBucket(buckets, name);
+      if (bucket.policy && !old) throw new Error(`The bucket policy already exists on bucket ${name}.`);
+      setBucketPolicy(bucket, PolicyDocument);
       return undefined;
     },
     remove: (name) => delete buckets.get(name)?.policy,
@@ -96,6 +116,7 @@ export function parameterType({ world, parameters }: Services): NativeType {
     apply(Name, { Tags = {}, ...properties }) {
       if (properties.Type === 'SecureString')
         throw new Error('SSM Parameters of type SecureString cannot be created using CloudFormation');
+      requireOwnName(Name);
       const { Type, Value } = putParameter(world, parameters, {
         ...properties,
         Name,
@@ -125,6 +146,7 @@ interface SecretProperties {
 
 function secretTextOf({ SecretString, GenerateSecretString: rules }: SecretProperties): string | undefined {
   if (!rules) return SecretString;
+  if (SecretString !== undefined) throw new Error('A secret cannot have both SecretString and GenerateSecretString');
   const { SecretStringTemplate = '{}', GenerateStringKey: key } = rules;
   const password = generatePassword(rules);
   return key ? JSON.stringify({ ...JSON.parse(SecretStringTemplate), [key]: password }) : password;

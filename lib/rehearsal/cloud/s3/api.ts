@@ -1,8 +1,9 @@
 import { ServiceError, unsupported } from '../core/errors.ts';
 import { pageOf } from '../core/paging.ts';
 import { entryOf } from '../core/values.ts';
-import { refuseAsS3, xmlAnswer } from '../core/wire.ts';
+import { parseXml, refuseAsS3, xmlAnswer } from '../core/wire.ts';
 import type { Api, Need, World } from '../core/world.ts';
+import { signatureOf } from '../gateway/routes.ts';
 import type { HttpAnswer, HttpCall } from '../types.ts';
 import { type Buckets, createBucket, deleteBucket, requireBucket } from './buckets.ts';
 import { listObjects, listUploads, listVersions } from './listing.ts';
@@ -64,8 +65,22 @@ function listBuckets(buckets: Buckets, query: URLSearchParams): HttpAnswer {
 }
 
 /** In us-east-1 alone, creating a bucket that one owns already succeeds. */
-function create(world: World, buckets: Buckets, name: string): HttpAnswer {
-  if (world.region !== 'us-east-1' || !buckets.has(name)) createBucket(world, buckets, name);
+function create(world: World, buckets: Buckets, name: string, call: HttpCall): HttpAnswer {
+  const { headers, body } = call;
+  const { LocationConstraint: wanted } = body.length > 0 ? parseXml<{ LocationConstraint?: string }>(body) : {};
+  const called = signatureOf(call)?.region ?? world.region;
+  if (wanted === 'us-east-1')
+    throw new ServiceError(400, 'InvalidLocationConstraint', 'For us-east-1, leave the location constraint out');
+  if (called !== 'us-east-1' && wanted !== called) {
+    throw new ServiceError(
+      400,
+      'IllegalLocationConstraintException',
+      `A call to ${called} needs that region as its location constraint`,
+    );
+  }
+  if (world.region !== 'us-east-1' || !buckets.has(name)) {
+    createBucket(world, buckets, name).allowsAcls = /Writer|Preferred/.test(String(headers['x-amz-object-ownership']));
+  }
   return { status: 200, headers: { location: `/${name}` } };
 }
 
@@ -102,7 +117,7 @@ export function s3Api(world: World, buckets: Buckets): Api {
     if (shape === 'PUT bucket') {
       return {
         ...needOnBucket(world, buckets, name, 'CreateBucket'),
-        run: async () => create(world, buckets, name),
+        run: async () => create(world, buckets, name, call),
         refuse: refuseAsS3,
       };
     }

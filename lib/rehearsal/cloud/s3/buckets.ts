@@ -41,6 +41,8 @@ export interface Bucket {
   created: Date;
   versioning?: string;
   policy?: PolicyDocument;
+  allowsPublicPolicy?: boolean;
+  allowsAcls?: boolean;
   tags: Map<string, string>;
   notifications: NotificationRule[];
   notifiesEventBridge: boolean;

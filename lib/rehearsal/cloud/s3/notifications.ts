@@ -17,17 +17,32 @@ export function filterOf(rules: FilterRule | FilterRule[] = []): Pick<Notificati
   return { prefix: value('prefix'), suffix: value('suffix') };
 }
 
+/** Whether one event could match both. */
+function overlap(a: NotificationRule, b: NotificationRule): boolean {
+  const either = (test: (x: NotificationRule, y: NotificationRule) => boolean): boolean => test(a, b) || test(b, a);
+  return (
+    either((x, y) => x.events.some((pattern) => y.events.some((event) => matchesWildcard(pattern, event)))) &&
+    either((x, y) => (x.prefix ?? '').startsWith(y.prefix ?? '')) &&
+    either((x, y) => (x.suffix ?? '').endsWith(y.suffix ?? ''))
+  );
+}
+
 /** S3 checks at once that it may reach each target. */
 export function setNotifications(world: World, bucket: Bucket, rules: NotificationRule[], eventBridge: boolean): void {
-  for (const { target } of rules) {
+  const invalid = (why: string): ServiceError => new ServiceError(400, 'InvalidArgument', why);
+  if (rules.some((rule, at) => rules.slice(0, at).some((earlier) => overlap(earlier, rule)))) {
+    throw invalid(
+      'Configurations overlap: two rules for one event type need prefixes or suffixes that exclude each other',
+    );
+  }
+  for (const { target, events } of rules) {
+    const unknown = events.find((event) => !/^s3:(?:Object|Reduced|Replication|Lifecycle|Intelligent)/.test(event));
+    if (unknown) throw invalid(`The event ${unknown} is not supported for notifications`);
+    if (target.endsWith('.fifo')) throw invalid(`A FIFO queue or topic cannot be a destination: ${target}`);
     const receiver = findReceiver(world, target);
     if (receiver && !world.access.allows(asService('s3', bucket.arn), receiver.need)) {
       const why = `its policy does not allow s3.amazonaws.com ${receiver.need.action}`;
-      throw new ServiceError(
-        400,
-        'InvalidArgument',
-        `Unable to validate the following destination configurations: ${target}: ${why}`,
-      );
+      throw invalid(`Unable to validate the following destination configurations: ${target}: ${why}`);
     }
   }
   bucket.notifications = rules;

@@ -4,12 +4,13 @@ import { randomUUID } from 'node:crypto';
 import { ServiceError } from '../core/errors.ts';
 import { type Tag, toTagList, toTagMap } from '../core/values.ts';
 import { jsonAnswer, parseXml, xmlAnswer } from '../core/wire.ts';
-import { toPolicy } from '../iam/documents.ts';
 import type { HttpAnswer } from '../types.ts';
 import type { NotificationRule } from './buckets.ts';
 import { type FilterRule, filterOf, setNotifications } from './notifications.ts';
+import { setBucketPolicy } from './protection.ts';
 import { requireObject } from './reading.ts';
 import { NO_CONTENT, type S3Operation, type S3Request } from './request.ts';
+import { objectTags } from './writing.ts';
 
 /** By service: the element that holds a rule, and the one in it that names the target. */
 const NOTIFICATION_ELEMENTS = { lambda: 'CloudFunction', sqs: 'Queue', sns: 'Topic' };
@@ -101,9 +102,7 @@ export const SETTINGS: Record<string, S3Operation> = {
     bucket.tags = new Map([...bucket.tags].filter(([key]) => key.startsWith('aws:')));
   }),
   'GET bucket?policy': ['GetBucketPolicy', getPolicy],
-  'PUT bucket?policy': change('PutBucketPolicy', ({ bucket, body }) => {
-    bucket.policy = toPolicy(body.toString(), 'resource', 'MalformedPolicy');
-  }),
+  'PUT bucket?policy': change('PutBucketPolicy', ({ bucket, body }) => setBucketPolicy(bucket, body.toString())),
   'DELETE bucket?policy': change('DeleteBucketPolicy', ({ bucket }) => {
     bucket.policy = undefined;
   }),
@@ -116,7 +115,7 @@ export const SETTINGS: Record<string, S3Operation> = {
   'PUT bucket?notification': change('PutBucketNotification', putNotifications),
   'GET object?tagging': ['GetObjectTagging', (request) => tagging(requireObject(request).tags)],
   'PUT object?tagging': change('PutObjectTagging', (request) => {
-    requireObject(request).tags = tagsIn(request.body);
+    requireObject(request).tags = objectTags(tagsIn(request.body));
   }),
   'DELETE object?tagging': change('DeleteObjectTagging', (request) => requireObject(request).tags.clear()),
 };

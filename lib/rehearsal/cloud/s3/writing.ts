@@ -6,6 +6,7 @@ import type { HttpAnswer } from '../types.ts';
 import { addVersion, type Description, removeVersion, requireBucket, type Version, versionOf } from './buckets.ts';
 import { contentIn, discard, onSlot, pickHeaders, slotOf } from './contents.ts';
 import { announce } from './notifications.ts';
+import { grantsToOthers } from './protection.ts';
 import { requireObject, versionHeader } from './reading.ts';
 import { matchesEtag, noSuchKey, preconditionFailed, requireAlso, type S3Request } from './request.ts';
 
@@ -13,6 +14,11 @@ const MAX_KEY_BYTES = 1024;
 const MAX_METADATA_BYTES = 2048;
 const KEPT_HEADERS =
   /^(?:cache-control|expires|content-(?:type|language|disposition|encoding)|x-amz-(?:meta-.*|storage-class|website-redirect-location|server-side-encryption(?:-aws-kms-key-id)?))$/;
+
+export function objectTags(tags: Map<string, string>): Map<string, string> {
+  if (tags.size > 10) throw new ServiceError(400, 'BadRequest', 'Object tags cannot be greater than 10');
+  return tags;
+}
 
 export function descriptionIn(request: S3Request): Description {
   const { key, headers } = request;
@@ -23,9 +29,12 @@ export function descriptionIn(request: S3Request): Description {
   if (metadata.replaceAll('x-amz-meta-', '').length > MAX_METADATA_BYTES) {
     throw new ServiceError(400, 'MetadataTooLarge', 'Your metadata headers exceed the maximum allowed metadata size');
   }
-  const tags = new Map(new URLSearchParams(String(headers['x-amz-tagging'] ?? '')));
+  const tags = objectTags(new Map(new URLSearchParams(String(headers['x-amz-tagging'] ?? ''))));
   if (tags.size > 0) requireAlso(request, 'PutObjectTagging', key);
   if (headers['x-amz-acl']) requireAlso(request, 'PutObjectAcl', key);
+  if (grantsToOthers(headers['x-amz-acl']?.toString()) && !request.bucket.allowsAcls) {
+    throw new ServiceError(400, 'AccessControlListNotSupported', 'The bucket does not allow ACLs');
+  }
   const encodings = headers['content-encoding']?.split(/,\s*/).filter((one) => one !== 'aws-chunked');
   return { headers: pickHeaders({ ...headers, 'content-encoding': encodings?.join(',') }, KEPT_HEADERS), tags };
 }
@@ -40,6 +49,8 @@ function requireEtag(request: S3Request, key: string, condition: string | undefi
 
 export function checkWriteConditions(request: S3Request): void {
   const { bucket, key, headers } = request;
+  if ((headers['if-none-match'] ?? '*') !== '*')
+    throw new ServiceError(501, 'NotImplemented', 'If-None-Match takes only * in a write');
   requireEtag(request, key, headers['if-match']);
   if (headers['if-none-match'] && versionOf(bucket, key)?.content) throw preconditionFailed();
 }
@@ -78,6 +89,19 @@ export function copySourceOf(request: S3Request): ReturnType<typeof requireObjec
 
 async function copyObject(request: S3Request, source: ReturnType<typeof requireObject>): Promise<HttpAnswer> {
   const given = descriptionIn(request);
+  const changes = Object.entries(request.headers).some(([name, value]) =>
+    name === 'x-amz-metadata-directive'
+      ? value === 'REPLACE'
+      : /^x-amz-(?:storage-class|website-|server-side-|checksum-algorithm)/.test(name),
+  );
+  const namesVersion = String(request.headers['x-amz-copy-source']).includes('?versionId=');
+  if (source === versionOf(request.bucket, request.key) && !changes && !namesVersion) {
+    throw new ServiceError(
+      400,
+      'InvalidRequest',
+      'An object can be copied to itself only with a change, such as of its metadata',
+    );
+  }
   const from = (directive: string): Description =>
     request.headers[`x-amz-${directive}-directive`] === 'REPLACE' ? given : source;
   const slot = randomUUID();

@@ -45,6 +45,15 @@ function usable(secret: Secret): Secret {
   throw new ServiceError(400, 'InvalidRequestException', message);
 }
 
+function checkValue({ SecretString, SecretBinary }: Input): void {
+  if (SecretString !== undefined && SecretBinary !== undefined) {
+    throw new ServiceError(400, 'InvalidParameterException', 'Give SecretString or SecretBinary, not both.');
+  }
+  if (SecretString === '' || Buffer.byteLength(SecretString ?? '') > 65_536) {
+    throw new ServiceError(400, 'ValidationException', 'A SecretString has 1 to 65536 bytes.');
+  }
+}
+
 function describe({ tags, versions, ...facts }: Secret): object {
   const staged = versions.filter(({ VersionStages }) => VersionStages.length > 0);
   const VersionIdsToStages = Object.fromEntries(
@@ -70,6 +79,7 @@ export function secretsApi(world: World, secrets: Secrets): Api {
   });
 
   function write(secret: Secret, input: Input): object {
+    checkValue(input);
     usable(secret).Description = input.Description ?? secret.Description;
     for (const [key, value] of toTagMap(input.Tags)) secret.tags.set(key, value);
     if (input.SecretString === undefined && input.SecretBinary === undefined) return {};
@@ -83,8 +93,15 @@ export function secretsApi(world: World, secrets: Secrets): Api {
     return { VersionId, VersionStages };
   }
 
-  function remove(secret: Secret, { ForceDeleteWithoutRecovery, RecoveryWindowInDays = 30 }: Input): object {
-    const seconds = ForceDeleteWithoutRecovery ? 0 : RecoveryWindowInDays * DAY_SECONDS;
+  function remove(secret: Secret, { ForceDeleteWithoutRecovery, RecoveryWindowInDays: days }: Input): object {
+    if (days !== undefined && (ForceDeleteWithoutRecovery || days < 7 || days > 30)) {
+      throw new ServiceError(
+        400,
+        'InvalidParameterException',
+        'RecoveryWindowInDays is from 7 to 30, and excludes ForceDeleteWithoutRecovery.',
+      );
+    }
+    const seconds = ForceDeleteWithoutRecovery ? 0 : (days ?? 30) * DAY_SECONDS;
     const now = world.clock.now() / 1000;
     const expire = (): unknown =>
       secret.DeletedDate === now && secrets.get(secret.Name) === secret && secrets.delete(secret.Name);
@@ -99,6 +116,7 @@ export function secretsApi(world: World, secrets: Secrets): Api {
       on,
       also: ({ Tags }) => (Tags?.length ? 'TagResource' : undefined),
       run(input) {
+        checkValue(input);
         const secret = createSecret(world, secrets, input.Name ?? '');
         return { ARN: secret.ARN, Name: secret.Name, ...write(secret, input) };
       },
@@ -108,7 +126,10 @@ export function secretsApi(world: World, secrets: Secrets): Api {
       if (!version) throw notFound('secret value');
       return version;
     }),
-    PutSecretValue: onSecret(write),
+    PutSecretValue: onSecret((secret, input) => {
+      if ((input.SecretString ?? input.SecretBinary) !== undefined) return write(secret, input);
+      throw new ServiceError(400, 'InvalidRequestException', 'You must provide either SecretString or SecretBinary.');
+    }),
     UpdateSecret: onSecret(write),
     TagResource: onSecret(write),
     UntagResource: onSecret(({ tags }, { TagKeys = [] }) => {

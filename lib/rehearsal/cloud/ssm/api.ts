@@ -13,6 +13,7 @@ import {
   parameterArn,
   parameterKey,
   putParameter,
+  requireOwnName,
 } from './parameters.ts';
 
 interface Filter {
@@ -119,7 +120,8 @@ export function ssmApi(world: World, parameters: Parameters): Api {
     PutParameter: {
       on,
       also: ({ Tags }) => (Tags?.length ? 'AddTagsToResource' : undefined),
-      run(input) {
+      run(input, { principal }) {
+        if (principal.kind !== 'administrator') requireOwnName(input.Name ?? '');
         if (input.Policies && input.Policies !== '[]') throw unsupported('Policies in ssm:PutParameter');
         if (input.Overwrite && input.Tags?.length) {
           throw new ServiceError(
@@ -155,6 +157,7 @@ export function ssmApi(world: World, parameters: Parameters): Api {
     GetParametersByPath: {
       on,
       run(input) {
+        if (!input.Path?.startsWith('/')) throw new ServiceError(400, 'ValidationException', 'A path starts with /');
         const under = latest(input.ParameterFilters).filter(({ Name }) =>
           isUnder(Name, input.Path ?? '', input.Recursive),
         );

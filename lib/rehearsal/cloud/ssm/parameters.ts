@@ -42,11 +42,20 @@ export function findVersion(parameters: Parameters, name: string, version?: numb
     ?.versions.findLast(({ Version }) => version === undefined || Version === version);
 }
 
-function problemWith({ Name, Type, Value, Tier }: ParameterVersion): string | undefined {
+/** Not for the administrator, who may put AWS's public parameters. */
+export function requireOwnName(name: string): void {
+  if (!/^\/?(?:aws|ssm)/i.test(name)) return;
+  throw new ServiceError(400, 'ValidationException', `Parameter name ${name} can't be prefixed with "aws" or "ssm"`);
+}
+
+function problemWith({ Name, Type, Value, Tier }: ParameterVersion, last?: ParameterVersion): string | undefined {
   if (!/^(?:[\w.-]+|(?:\/[\w.-]+){1,15})$/.test(Name)) {
     return `Parameter name ${Name}: use letters, digits and . - _, and start a path of at most 15 levels with /`;
   }
   if (!TYPES.includes(Type)) return `A parameter type is required: one of ${TYPES.join(', ')}`;
+  if (last?.Tier === 'Advanced' && Tier === 'Standard') return "An advanced parameter can't become a standard one";
+  if (Type !== 'SecureString' && /\{\{\s*[\w./:-]*\s*\}\}/.test(Value))
+    return 'Parameter value can\'t nest another parameter. Do not use "{{}}" in the value';
   const limit = Tier === 'Standard' ? 4096 : 8192;
   if (Value === '' || Buffer.byteLength(Value) > limit) return `A ${Tier} parameter's value has 1 to ${limit} bytes`;
   return undefined;
@@ -71,7 +80,7 @@ export function putParameter(world: World, parameters: Parameters, input: Parame
     Version: (last?.Version ?? 0) + 1,
     LastModifiedDate: world.clock.now() / 1000,
   };
-  const problem = problemWith(version);
+  const problem = problemWith(version, last);
   if (problem) throw new ServiceError(400, 'ValidationException', problem);
   if (version.AllowedPattern && !new RegExp(version.AllowedPattern).test(Value)) {
     throw new ServiceError(
