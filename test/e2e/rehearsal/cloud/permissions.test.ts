@@ -195,7 +195,8 @@ describe('resource policies', () => {
   });
 
   it('bind the administrator by a Deny, and an unsigned caller by default', async () => {
-    await aws.deploy({ Bucket: bucket });
+    const PublicAccessBlockConfiguration = { BlockPublicPolicy: false };
+    await aws.deploy({ Bucket: { ...bucket, Properties: { ...bucket.Properties, PublicAccessBlockConfiguration } } });
     await aws.s3.putObject({ Bucket: 'files', Key: 'a', Body: 'x' });
     const read = async () => (await fetch(`${aws.rehearsal.endpoint}/files/a`)).status;
     expect(await read()).toBe(403);
