@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Stackhand core - the state bucket, the alarm topic, and the function that answers for providers that crashed
+Description: Stackhand core - the state bucket, the key of the ledger, the alarm topic, and the function that answers for providers that crashed
 
 Parameters:
   Namespace:
@@ -34,12 +34,18 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Whether an earlier install left its state bucket behind.
+  ReuseLedgerKey:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Whether an earlier install left its ledger key behind.
 
 Conditions:
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasTopicKey: !Not [!Equals [!Ref TopicKeyArn, ""]]
   HasAlarmEndpoint: !Not [!Equals [!Ref AlarmEndpoint, ""]]
   CreateStateBucket: !Equals [!Ref ReuseStateBucket, "false"]
+  CreateLedgerKey: !Equals [!Ref ReuseLedgerKey, "false"]
 
 Resources:
   StateBucket:
@@ -83,6 +89,16 @@ Resources:
               - !Sub arn:${AWS::Partition}:s3:::${Namespace}-state-${AWS::AccountId}-${AWS::Region}/*
             Condition:
               Bool: { aws:SecureTransport: "false" }
+
+  LedgerKey:
+    Type: AWS::SecretsManager::Secret
+    Condition: CreateLedgerKey
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Name: !Sub ${Namespace}/ledger-key
+      Description: Encrypts the ledger. If it changes or goes, no custom resource in it can be updated or deleted.
+      GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
 
   AlarmTopic:
     Type: AWS::SNS::Topic
@@ -178,6 +194,9 @@ Resources:
                 Action: s3:ListBucket
                 Resource: !Sub arn:${AWS::Partition}:s3:::${Namespace}-state-${AWS::AccountId}-${AWS::Region}
               - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Namespace}/ledger-key-??????
+              - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt RescueQueue.Arn
               - Effect: Allow
@@ -202,6 +221,7 @@ Resources:
       Environment:
         Variables:
           STACKHAND_STATE_BUCKET: !Sub ${Namespace}-state-${AWS::AccountId}-${AWS::Region}
+          STACKHAND_LEDGER_KEY: !Sub ${Namespace}/ledger-key
 
   RescueInvocation:
     Type: AWS::Lambda::EventInvokeConfig

@@ -58,11 +58,22 @@ Resources:
       LogGroupName: !Sub /aws/lambda/${Namespace}-${Name}
       RetentionInDays: !Ref LogRetentionDays
 
+  LogPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [logs:CreateLogStream, logs:PutLogEvents]
+            Resource: !GetAtt Logs.Arn
+
   Role:
     Type: AWS::IAM::Role
     Properties:
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
-      ManagedPolicyArns: !If [HasPolicies, !Split [",", !Ref PolicyArns], !Ref AWS::NoValue]
+      # The list is never empty, because AWS's validator would take the empty default of PolicyArns for an ARN.
+      ManagedPolicyArns: !Split [",", !If [HasPolicies, !Sub "${LogPolicy},${PolicyArns}", !Ref LogPolicy]]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -74,9 +85,6 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: [logs:CreateLogStream, logs:PutLogEvents]
-                Resource: !GetAtt Logs.Arn
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource: !Sub
@@ -90,6 +98,9 @@ Resources:
                   - arn:${AWS::Partition}:s3:::${Bucket}
                   - Bucket:
                       Fn::ImportValue: !Sub ${Namespace}-state-bucket
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Namespace}/ledger-key-??????
               - Effect: Allow
                 Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt Polls.Arn
@@ -117,6 +128,7 @@ Resources:
         Variables:
           STACKHAND_STATE_BUCKET:
             Fn::ImportValue: !Sub ${Namespace}-state-bucket
+          STACKHAND_LEDGER_KEY: !Sub ${Namespace}/ledger-key
           STACKHAND_QUEUE_URL: !Ref Polls
       # Drift checks may invoke the functions that have this tag.
       Tags:

@@ -95,6 +95,9 @@ Resources:
                   - Bucket:
                       Fn::ImportValue: !Sub ${Namespace}-state-bucket
               - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Namespace}/ledger-key-??????
+              - Effect: Allow
                 Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt Polls.Arn
               - Effect: Allow
@@ -176,6 +179,7 @@ Resources:
         Variables:
           STACKHAND_STATE_BUCKET:
             Fn::ImportValue: !Sub ${Namespace}-state-bucket
+          STACKHAND_LEDGER_KEY: !Sub ${Namespace}/ledger-key
           STACKHAND_QUEUE_URL: !Ref Polls
           STACKHAND_GRANTS: !Ref Grants
       # Drift checks may invoke the functions that have this tag.

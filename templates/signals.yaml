@@ -252,6 +252,9 @@ Resources:
                 Action: secretsmanager:GetSecretValue
                 Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Namespace}/signal-key-??????
               - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${Namespace}/ledger-key-??????
+              - Effect: Allow
                 Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
                 Resource: !GetAtt Polls.Arn
               - Effect: Allow
@@ -278,6 +281,7 @@ Resources:
         Variables:
           STACKHAND_STATE_BUCKET:
             Fn::ImportValue: !Sub ${Namespace}-state-bucket
+          STACKHAND_LEDGER_KEY: !Sub ${Namespace}/ledger-key
           STACKHAND_QUEUE_URL: !Ref Polls
           STACKHAND_SIGNAL_KEY: !If [CreateSignalKey, !Ref SignalKey, !Sub "${Namespace}/signal-key"]
           STACKHAND_SIGNAL_URL: !GetAtt SignalUrl.FunctionUrl

@@ -15,7 +15,7 @@ export interface RecordName {
   provider: string;
 }
 
-/** The stack's id is the secret that seals its records, so a key holds only a digest of it. */
+/** Without the ledger's key, the stack's id alone seals its records, so a key holds only a digest of it. */
 export function stackPrefix(stackId: string): string {
   return `${RESOURCES_PREFIX}${digestOf(stackId)}/`;
 }

@@ -1,5 +1,4 @@
 import { changeRecord, type StateStore } from '../aws/state-store.ts';
-import { concealed, type RequestKey, revealed } from './confidential.ts';
 import { decode, encode, holdersKey, type RecordName, recordKey } from './layout.ts';
 import { blankRecord, type ResourceRecord, type Thing } from './record.ts';
 import { digestOf, seal, unseal } from './seal.ts';
@@ -25,7 +24,16 @@ export interface StoredRecord {
   stack: string;
   /** Whether it holds anything. */
   live: boolean;
+  /** It is sealed under the ledger's key and the stack's id, not under that id alone. */
+  keyed?: boolean;
   sealed: string;
+}
+
+export interface Sealing {
+  /** Fetches the ledger's key. */
+  key?(): Promise<string>;
+  /** Uses the key only for a record that has it already, because the record's provider may have none. */
+  asFound?: boolean;
 }
 
 interface Holder {
@@ -34,12 +42,22 @@ interface Holder {
   since: number;
 }
 
-export function storedLedger(store: StateStore, name: RecordName, requestKey?: RequestKey): Ledger {
+export function storedLedger(store: StateStore, name: RecordName, sealing: Sealing = {}): Ledger {
   const { stackId, logicalId, provider } = name;
   const key = recordKey(name);
   const owner = digestOf(stackId, logicalId);
-  const open = (body: string | undefined): ResourceRecord =>
-    body === undefined ? blankRecord() : revealed(unseal(decode<StoredRecord>(key, body).sealed, stackId), requestKey);
+
+  function open(body: string | undefined, secret: string | undefined): { record: ResourceRecord; keyed: boolean } {
+    if (body === undefined) return { record: blankRecord(), keyed: false };
+    const { sealed, keyed = false } = decode<StoredRecord>(key, body);
+    if (keyed && secret === undefined) throw new Error(`the record ${key} needs its key: set STACKHAND_LEDGER_KEY`);
+    try {
+      return { record: unseal(sealed, keyed ? `${secret} ${stackId}` : stackId), keyed };
+    } catch (cause) {
+      const cure = keyed ? "the ledger's key has changed or the record is damaged" : 'it is damaged';
+      throw new Error(`the record ${key} does not open, so ${cure}: restore the previous version`, { cause });
+    }
+  }
 
   async function changeHolders(thing: ThingName, edit: (others: Holder[]) => Holder[]): Promise<Holder[]> {
     const at = holdersKey(provider, thing.type, thing.id);
@@ -54,18 +72,23 @@ export function storedLedger(store: StateStore, name: RecordName, requestKey?: R
 
   return {
     shared: true,
-    read: async () => open((await store.get(key))?.body),
+    async read(): Promise<ResourceRecord> {
+      const [object, secret] = await Promise.all([store.get(key), sealing.key?.()]);
+      return open(object?.body, secret).record;
+    },
 
     async change<Result>(edit: (record: ResourceRecord) => Result): Promise<Result> {
       let result: Result | undefined;
+      const secret = await sealing.key?.();
       await changeRecord(store, key, (body) => {
-        const record = open(body);
+        const { record, keyed: wasKeyed } = open(body, secret);
         const before = JSON.stringify(record);
         result = edit(record);
         if (JSON.stringify(record) === before) return undefined;
         const stack = stackId.split('/')[1] ?? '';
-        const sealed = seal(concealed(record, requestKey), stackId);
-        return encode({ stack, live: record.things.length > 0, sealed } satisfies StoredRecord);
+        const keyed = sealing.asFound ? wasKeyed : secret !== undefined;
+        const sealed = seal(record, keyed ? `${secret} ${stackId}` : stackId);
+        return encode({ stack, live: record.things.length > 0, keyed, sealed } satisfies StoredRecord);
       });
       return result as Result;
     },

@@ -73,8 +73,6 @@ export interface Operation {
   result?: Result;
   wait?: Wait;
   answer?: Answer;
-  /** In the bucket, and to other requests: the attributes and the state of the three above, sealed by the RequestId. */
-  confidential?: string;
 }
 
 export interface Result {

@@ -43,7 +43,8 @@ export async function answerRead(
   async function check(signal: AbortSignal): Promise<ReadReply> {
     if (!definitionOf(provider, type).read) return unsupported(`${type} has no read hook`);
     if (!services.store) return unsupported('the provider has no ledger');
-    const record = await storedLedger(services.store, { stackId, logicalId, provider: functionName }).read();
+    const name = { stackId, logicalId, provider: functionName };
+    const record = await storedLedger(services.store, name, { key: services.ledgerKey }).read();
     const thing = thingIn(record, physicalId);
     if (!thing) return unsupported('the ledger has no record of it yet: its next update makes one');
     if (record.operations.some(isOpen)) return notChecked('a request for it is in progress');

@@ -2,10 +2,9 @@
 
 import type { Context } from 'aws-lambda';
 import { createLog, type Log, messageOf } from '../aws/log.ts';
-import type { StateStore } from '../aws/state-store.ts';
 import { isObject, type JsonObject } from '../input/json.ts';
 import { listResources } from '../ledger/index.ts';
-import type { Ledger } from '../ledger/ledger.ts';
+import { type Ledger, storedLedger } from '../ledger/ledger.ts';
 import type { Answer, Operation, ResourceRecord } from '../ledger/record.ts';
 import { type Arrival, arrivalOf } from './book/arrival.ts';
 import { hasRemains, operationIn, thingIn } from './book/queries.ts';
@@ -14,7 +13,7 @@ import { allFinished, eachPayload, type Message, messagesIn, parse } from './pro
 import { isPlaceholder } from './protocol/physical-id.ts';
 import { tokenOf } from './protocol/request.ts';
 import { checkResponseUrl, undeliveredId, upload } from './protocol/upload.ts';
-import { privateLedger, sharedLedger } from './runtime/records.ts';
+import { privateLedger } from './runtime/records.ts';
 import { type Invocation, invocationOf, logFor } from './runtime/scope.ts';
 import type { Services } from './runtime/services.ts';
 import { openSession } from './runtime/session.ts';
@@ -72,8 +71,8 @@ function functionNameIn(arn: unknown): string | undefined {
 
 async function rescue(invocation: Invocation, message: Message, mishap: Mishap): Promise<void> {
   const { request } = message;
-  const { store, trustedOrigins } = invocation.services;
-  checkResponseUrl(request, trustedOrigins);
+  const { services } = invocation;
+  checkResponseUrl(request, services.trustedOrigins);
   const { log, redactor } = logFor(request, invocation);
   const provider = message.provider ?? mishap.provider ?? functionNameIn(request.ServiceToken);
   // Rescue has no schema to tell it which properties are secret, and the error may quote any of them.
@@ -83,7 +82,7 @@ async function rescue(invocation: Invocation, message: Message, mishap: Mishap):
     decide({ ledger, invocation, message, log, reason, mishap });
 
   const byLedger = async (): Promise<Answer | undefined> =>
-    decideBy((store && !message.record && (await findLedger(store, message, provider))) || privateLedger(message));
+    decideBy((await findLedger(services, message, provider)) ?? privateLedger(message));
   const answer = await within(invocation.workUntil, 'S3', byLedger()).catch((error) => {
     if (error instanceof StillAtWork) throw error;
     log.warn('the ledger cannot be used', { error: messageOf(error) });
@@ -100,10 +99,17 @@ function longTexts(value: unknown, except: unknown[]): string[] {
 }
 
 /** A request that came by SNS does not name its provider, so the record that knows it is looked for. */
-async function findLedger(store: StateStore, { request }: Message, named?: string): Promise<Ledger | undefined> {
+async function findLedger(
+  { store, ledgerKey }: Services,
+  { request, record }: Message,
+  named?: string,
+): Promise<Ledger | undefined> {
+  if (!store || record) return undefined;
   const { StackId: stackId, LogicalResourceId: logicalId } = request;
   const listed = (await listResources(store, stackId, logicalId)).map(({ provider }) => provider).reverse();
-  const ledgers = [...new Set([named ?? [], listed].flat())].map((provider) => sharedLedger(store, request, provider));
+  const ledgers = [...new Set([named ?? [], listed].flat())].map((provider) =>
+    storedLedger(store, { stackId, logicalId, provider }, { key: ledgerKey, asFound: true }),
+  );
   for (const ledger of ledgers.length > 1 ? ledgers : []) {
     if ((await ledger.read()).operations.some(({ token }) => token === tokenOf(request))) return ledger;
   }

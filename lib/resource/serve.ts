@@ -2,6 +2,7 @@
 
 import type { Context } from 'aws-lambda';
 import { messageOf } from '../aws/log.ts';
+import { storedLedger } from '../ledger/ledger.ts';
 import type { Answer, ResourceRecord } from '../ledger/record.ts';
 import type { Admission } from './book/admit.ts';
 import { arrivalOf } from './book/arrival.ts';
@@ -13,7 +14,7 @@ import { outcomeOf } from './outcome.ts';
 import type { Message } from './protocol/messages.ts';
 import { deadlineOf } from './protocol/request.ts';
 import { checkResponseUrl, upload } from './protocol/upload.ts';
-import { privateLedger, type RecentUpdates, remember, sealRecord, sharedLedger } from './runtime/records.ts';
+import { privateLedger, type RecentUpdates, remember, sealRecord } from './runtime/records.ts';
 import { type Invocation, logFor } from './runtime/scope.ts';
 import { openSession } from './runtime/session.ts';
 import { within } from './runtime/time.ts';
@@ -40,9 +41,10 @@ export async function serve(provider: Provider, invocation: Invocation, message:
   const { services, functionName, id: invocationId } = invocation;
   checkResponseUrl(request, services.trustedOrigins);
   const { log, redactor } = logFor(request, invocation);
+  const name = { stackId: request.StackId, logicalId: request.LogicalResourceId, provider: functionName };
   const ledger =
     services.store && !message.record
-      ? sharedLedger(services.store, request, functionName)
+      ? storedLedger(services.store, name, { key: services.ledgerKey })
       : privateLedger(message, provider.recent);
   const arrival = arrivalOf(message, Date.now());
   const session = openSession({ ledger, arrival, invocationId, log });

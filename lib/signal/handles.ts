@@ -3,7 +3,7 @@ import { fromRecord, keys, toRecord } from './records.ts';
 
 /**
  * A native handle's presigned URL, or a resource that waits for SignalResource. The keyring seals the stack's id
- * too, because that id opens the stack's records in the ledger.
+ * too, because that id opens the stack's records of any provider that has no ledger key.
  */
 export type RelayTarget = { sealedUrl: string } | { sealedStackId: string; logicalId: string };
 

@@ -173,7 +173,7 @@ describe('a handle', () => {
     for (const { Key } of (await s3.send(new ListObjectsV2Command({ Bucket }))).Contents ?? []) {
       stored.push(Key, await (await s3.send(new GetObjectCommand({ Bucket, Key }))).Body?.transformToString());
     }
-    // A stack's id is no secret, so what it opens counts as read.
+    // A stack's id is no secret, and must open nothing.
     const opened = stored.flatMap((body) => {
       try {
         return unseal(JSON.parse(body).sealed, stack.id);
@@ -181,8 +181,9 @@ describe('a handle', () => {
         return [];
       }
     });
-    expect(opened).toHaveLength(2);
-    const seen = JSON.stringify([stack.events, rehearsal.logs, stored, opened]);
+    expect(opened).toEqual([]);
+    expect(stored.filter((body) => body.includes('"keyed":true')).length).toBeGreaterThanOrEqual(2);
+    const seen = JSON.stringify([stack.events, rehearsal.logs, stored]);
     expect(stored.join()).toContain(stack.resource('Handle').physicalId);
     expect(seen).not.toContain(url.split('/').at(-1));
     const { answers } = rehearsal.exchanges.find(({ stackId }) => stackId === stack.id);

@@ -12,11 +12,8 @@ export function validatorFindings(template: object, severities = ['WARN', 'ERROR
   try {
     const file = join(folder, 'template.json');
     writeFileSync(file, JSON.stringify(template, null, 1));
-    // The validator warns of these parameters' empty defaults, although conditions keep them from every role.
-    const parameterOverrides = {
-      PermissionsBoundary: 'arn:aws:iam::123456789012:policy/boundary',
-      PolicyArns: 'arn:aws:iam::123456789012:policy/hooks',
-    };
+    // The validator warns of this parameter's empty default, although a condition keeps it from every role.
+    const parameterOverrides = { PermissionsBoundary: 'arn:aws:iam::123456789012:policy/boundary' };
     return engine
       .validateTemplate(new TemplateFile(file), { parameterOverrides })
       .diagnostics.filter(({ severity }) => severities.includes(severity))

@@ -30,7 +30,18 @@ export function retainedThings({ clientConfig, namespace }: Session, identity: I
   const secrets = new SecretsManagerClient(clientConfig);
   const Bucket = `${namespace}-state-${account}-${region}`;
   const TopicArn = `arn:${partition}:sns:${region}:${account}:${namespace}-stack-events`;
-  const SecretId = `${namespace}/signal-key`;
+  const secret = (SecretId: string): Omit<Retained, 'part' | 'parameter' | 'what'> => ({
+    name: SecretId,
+    exists: () => isFound(secrets.send(new DescribeSecretCommand({ SecretId })), SecretId),
+    async checkUsable(): Promise<void> {
+      if (!(await secrets.send(new DescribeSecretCommand({ SecretId }))).DeletedDate) return;
+      throw new Error(
+        `the secret ${SecretId} is being deleted. After a purge, wait a minute. To keep it, run:\n` +
+          `  aws secretsmanager restore-secret --secret-id ${SecretId}`,
+      );
+    },
+    destroy: () => secrets.send(new DeleteSecretCommand({ SecretId, ForceDeleteWithoutRecovery: true })),
+  });
   return [
     {
       part: 'core',
@@ -41,21 +52,8 @@ export function retainedThings({ clientConfig, namespace }: Session, identity: I
       exists: () => isFound(s3.send(new HeadBucketCommand({ Bucket, ExpectedBucketOwner: account })), Bucket),
       destroy: () => destroyBucket(s3, Bucket),
     },
-    {
-      part: 'signals',
-      parameter: 'ReuseSignalKey',
-      what: 'signal key',
-      name: SecretId,
-      exists: () => isFound(secrets.send(new DescribeSecretCommand({ SecretId })), SecretId),
-      async checkUsable(): Promise<void> {
-        if (!(await secrets.send(new DescribeSecretCommand({ SecretId }))).DeletedDate) return;
-        throw new Error(
-          `the secret ${SecretId} is being deleted. After a purge, wait a minute. To keep it, run:\n` +
-            `  aws secretsmanager restore-secret --secret-id ${SecretId}`,
-        );
-      },
-      destroy: () => secrets.send(new DeleteSecretCommand({ SecretId, ForceDeleteWithoutRecovery: true })),
-    },
+    { part: 'core', parameter: 'ReuseLedgerKey', what: 'ledger key', ...secret(`${namespace}/ledger-key`) },
+    { part: 'signals', parameter: 'ReuseSignalKey', what: 'signal key', ...secret(`${namespace}/signal-key`) },
     {
       part: 'events',
       parameter: 'ReuseEventsTopic',

@@ -1,11 +1,10 @@
 // Where a request's record lives: in the ledger, or else in its poll messages and a little of it in the process.
 
-import type { StateStore } from '../../aws/state-store.ts';
-import { type Ledger, memoryLedger, storedLedger } from '../../ledger/ledger.ts';
+import { type Ledger, memoryLedger } from '../../ledger/ledger.ts';
 import { blankRecord, type Operation, type ResourceRecord } from '../../ledger/record.ts';
 import { seal, unseal } from '../../ledger/seal.ts';
 import type { Message } from '../protocol/messages.ts';
-import { ownerOf, tokenOf } from '../protocol/request.ts';
+import { ownerOf } from '../protocol/request.ts';
 import type { ResourceRequest } from '../types.ts';
 
 const REMEMBERED_RESOURCES = 1000;
@@ -40,11 +39,6 @@ export function remember(recent: RecentUpdates, request: ResourceRequest, operat
 
 export function sealRecord(record: ResourceRecord, request: ResourceRequest): string {
   return seal({ ...record, leases: [] }, request.ResponseURL);
-}
-
-export function sharedLedger(store: StateStore, request: ResourceRequest, provider: string): Ledger {
-  const name = { stackId: request.StackId, logicalId: request.LogicalResourceId, provider };
-  return storedLedger(store, name, { token: tokenOf(request), secret: request.RequestId });
 }
 
 export function privateLedger({ request, record }: Message, recent?: RecentUpdates): Ledger {

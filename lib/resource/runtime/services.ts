@@ -1,3 +1,4 @@
+import { messageOf } from '../../aws/log.ts';
 import { s3StateStore } from '../../aws/s3-state-store.ts';
 import { sqsQueue } from '../../aws/sqs-queue.ts';
 import type { StateStore } from '../../aws/state-store.ts';
@@ -6,6 +7,8 @@ import type { StateStore } from '../../aws/state-store.ts';
 export interface Services {
   /** Turns the ledger on. */
   store?: StateStore;
+  /** Fetches the secret under which the ledger is sealed. */
+  ledgerKey?(): Promise<string>;
   /** Turns polling across invocations on. */
   enqueue?(body: string, delaySeconds: number): Promise<void>;
   trustedOrigins?: string;
@@ -18,14 +21,30 @@ export function servicesFromEnvironment(): () => Services {
   let kept: { settings: string; services: Services } | undefined;
   return () => {
     const { STACKHAND_STATE_BUCKET: bucket, STACKHAND_QUEUE_URL: queue, STACKHAND_TRUSTED_ORIGINS } = process.env;
-    const settings = JSON.stringify([bucket, queue]);
+    const key = process.env.STACKHAND_LEDGER_KEY;
+    const settings = JSON.stringify([bucket, queue, key]);
     if (kept?.settings !== settings) {
       const services = {
         store: bucket ? s3StateStore(bucket) : undefined,
+        ledgerKey: key ? keyIn(key) : undefined,
         enqueue: queue ? sqsQueue(queue) : undefined,
       };
       kept = { settings, services };
     }
     return { ...kept.services, trustedOrigins: STACKHAND_TRUSTED_ORIGINS };
+  };
+}
+
+/** Reads the secret on first use and keeps it. A read that failed is made again by the next caller. */
+function keyIn(SecretId: string): () => Promise<string> {
+  let key: string | undefined;
+  return async () => {
+    try {
+      key ??= await (await import('../secrets/stores.ts')).getSecret({ SecretId });
+      if (!key) throw new Error('the secret holds no text');
+      return key;
+    } catch (cause) {
+      throw new Error(`its key ${SecretId} cannot be read: ${messageOf(cause)}`, { cause });
+    }
   };
 }

@@ -17,6 +17,7 @@ export function createResolver(redactor: Redactor): (text: string) => Promise<st
 
   async function fetchOne([reference, service, name = '']: RegExpExecArray): Promise<string> {
     try {
+      if (namesLedgerKey(name)) throw new Error("it is the ledger's key");
       const value = await (service === 'secretsmanager' ? fromSecretsManager(name) : fromParameterStore(name));
       redactor.add(value);
       // A hook may take a whole JSON secret apart.
@@ -36,6 +37,12 @@ export function createResolver(redactor: Redactor): (text: string) => Promise<st
     }
     return text.replace(REFERENCE, () => values.shift() ?? '');
   };
+}
+
+/** The role can read that key, but a template must not. An ARN and Parameter Store's alias both hold a secret's name. */
+function namesLedgerKey(name: string): boolean {
+  const key = process.env.STACKHAND_LEDGER_KEY?.replace(/^arn:.*:secret:(.*?)(?:-\w{6})?$/, '$1');
+  return Boolean(key && name.includes(key));
 }
 
 /** `secret-id:SecretString:json-key:version-stage:version-id`, of which all but the first may be empty. */

@@ -17,12 +17,18 @@ function settingsFor(name = ''): { region?: string; maxAttempts: number; request
 
 export async function getSecret(request: GetSecretValueRequest): Promise<string | undefined> {
   const client = new SecretsManagerClient(settingsFor(request.SecretId));
-  const reply = await client.send(new GetSecretValueCommand(request)).finally(() => client.destroy());
-  return reply.SecretString;
+  try {
+    return (await client.send(new GetSecretValueCommand(request))).SecretString;
+  } finally {
+    client.destroy();
+  }
 }
 
 export async function getParameter(Name: string): Promise<string | undefined> {
   const client = new SSMClient(settingsFor(Name));
-  const command = new GetParameterCommand({ Name, WithDecryption: true });
-  return (await client.send(command).finally(() => client.destroy())).Parameter?.Value;
+  try {
+    return (await client.send(new GetParameterCommand({ Name, WithDecryption: true }))).Parameter?.Value;
+  } finally {
+    client.destroy();
+  }
 }

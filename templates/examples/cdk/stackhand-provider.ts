@@ -3,6 +3,7 @@ import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Architecture, type Code, Function as Lambda, RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LambdaDestination } from 'aws-cdk-lib/aws-lambda-destinations';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 
@@ -32,6 +33,7 @@ export class StackhandProvider extends Construct {
       visibilityTimeout: timeout,
       deadLetterQueue: { queue: Queue.fromQueueArn(this, 'RescueQueue', imported('rescue-queue')), maxReceiveCount: 4 },
     });
+    const ledgerKey = `${namespace}/ledger-key`;
     this.handler = new Lambda(this, 'Function', {
       functionName,
       code,
@@ -40,7 +42,11 @@ export class StackhandProvider extends Construct {
       runtime: Runtime.NODEJS_24_X,
       architecture: Architecture.ARM_64,
       memorySize: 256,
-      environment: { STACKHAND_STATE_BUCKET: imported('state-bucket'), STACKHAND_QUEUE_URL: polls.queueUrl },
+      environment: {
+        STACKHAND_STATE_BUCKET: imported('state-bucket'),
+        STACKHAND_LEDGER_KEY: ledgerKey,
+        STACKHAND_QUEUE_URL: polls.queueUrl,
+      },
       // Lambda would otherwise stop a wait, without a word, after 16 polls.
       recursiveLoop: RecursiveLoop.ALLOW,
       retryAttempts: 0,
@@ -49,6 +55,7 @@ export class StackhandProvider extends Construct {
       events: [new SqsEventSource(polls, { batchSize: 10, reportBatchItemFailures: true, maxConcurrency: 2 })],
     });
     polls.grantSendMessages(this.handler);
+    Secret.fromSecretNameV2(this, 'LedgerKey', ledgerKey).grantRead(this.handler);
 
     const bucket = `arn:${Stack.of(this).partition}:s3:::${imported('state-bucket')}`;
     const records = `${bucket}/ledger/*/${functionName}.json`;

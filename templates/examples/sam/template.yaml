@@ -29,6 +29,7 @@ Resources:
       Environment:
         Variables:
           STACKHAND_STATE_BUCKET: !ImportValue stackhand-state-bucket
+          STACKHAND_LEDGER_KEY: stackhand/ledger-key
           STACKHAND_QUEUE_URL: !Ref Polls
       # Drift checks may invoke the functions that have this tag.
       Tags: { "stackhand:namespace": stackhand }
@@ -59,6 +60,9 @@ Resources:
               Resource: !Sub
                 - arn:${AWS::Partition}:s3:::${Bucket}
                 - Bucket: !ImportValue stackhand-state-bucket
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:stackhand/ledger-key-??????
             - Effect: Allow
               Action: sqs:SendMessage
               Resource: !GetAtt Polls.Arn

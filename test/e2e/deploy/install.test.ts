@@ -135,7 +135,7 @@ describe("an install's life", () => {
 
     const { code, stdout } = await account.run('install --remove');
     expect(code).toBe(0);
-    expect(stdout).toMatch(/state bucket +stackhand-state-.*\n +signal key .*\n +events topic +arn:/);
+    expect(stdout).toMatch(/state bucket +stackhand-state-.*\n +ledger key .*\n +signal key .*\n +events topic +arn:/);
     expect(await account.stacks()).toEqual([]);
 
     const { exports } = await install({ clientConfig: aws.clientConfig, parts: ['signals', 'events'], config: {} });
