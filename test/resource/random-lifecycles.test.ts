@@ -40,6 +40,12 @@ test('without the ledger, so do lives with rollbacks and failing PUTs in one pro
   expect(problems, story).toEqual([]);
 }, 300_000);
 
+test('without the ledger, so do cold starts that may describe the stack', async () => {
+  const settings = { ledger: false, describable: true, reversing: false, faults: ONLY_PUTS };
+  const { problems, story } = await play(upTo(200), settings);
+  expect(problems, story).toEqual([]);
+}, 300_000);
+
 test('without the ledger, a cold start may refuse a rollback, but it destroys nothing', async () => {
   const { problems } = await play(upTo(200), { ledger: false, faults: ONLY_PUTS });
   expect(problems.filter((problem) => !problem.endsWith(': wedged in Update'))).toEqual([]);

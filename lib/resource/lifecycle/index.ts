@@ -7,7 +7,7 @@ import type { ResourceDefinition, ResourceResponse } from '../types.ts';
 import { find, obtain } from './create.ts';
 import { destroy } from './delete.ts';
 import { callHook, definitionOf, isOn, type Job } from './job.ts';
-import { lenientSettings, type Settings, storedSettings, strictSettings } from './properties.ts';
+import { lenientSettings, type Settings, storedSettings, strictSettings, trippedOver } from './properties.ts';
 import { update } from './update.ts';
 import { poll, type Suspended } from './wait.ts';
 
@@ -33,7 +33,13 @@ export async function perform(job: Job): Promise<ResourceResponse | Suspended> {
 
   const { props } = settings;
   const polled = await poll(job, async (state) => {
-    const progress = await callHook(job, 'ready', (context) => definition.ready?.({ ...context, id, props, state }));
+    const progress = await callHook(job, 'ready', (context) =>
+      definition.ready?.({ ...context, id, props, state }),
+    ).catch((error) => {
+      if (settings.unresolved || !trippedOver(settings, error)) throw error;
+      job.log.warn('ready cannot handle the properties of this rollback, so there is no wait', { error });
+      return { done: true, data: {} };
+    });
     if (!isObject(progress) || !('done' in progress))
       throw new Error('ready must return { done: true } or { done: false }');
     const data = flatten(progress.data);

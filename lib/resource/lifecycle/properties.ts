@@ -9,6 +9,7 @@ import type { Redactor } from '../secrets/redactor.ts';
 import { hasReference } from '../secrets/references.ts';
 import type { Properties, ResourceDefinition } from '../types.ts';
 import { callHook, type Job } from './job.ts';
+import { isRollback } from './rollback.ts';
 
 export interface Settings {
   /** Prepared, with secret references unresolved. This is what may be stored. */
@@ -17,6 +18,8 @@ export interface Settings {
   props: Properties;
   /** Why today's schema refuses them, if it does. */
   fault?: string;
+  /** A secret reference could not be resolved, so `props` holds its text. */
+  unresolved?: boolean;
 }
 
 export function redactSecrets(redactor: Redactor, schema: unknown, properties: unknown): void {
@@ -26,11 +29,16 @@ export function redactSecrets(redactor: Redactor, schema: unknown, properties: u
   }
 }
 
-/** Throws an error that lists every bad property. */
+/** Throws an error that lists every bad property, unless the request turns out to be a rollback. */
 export async function strictSettings(job: Job, definition: ResourceDefinition, raw: Properties): Promise<Settings> {
-  const settings = await storedSettings(job, definition, await prepare(job, definition, raw));
-  if (settings.fault) throw new Error(settings.fault);
-  return settings;
+  try {
+    const settings = await storedSettings(job, definition, await prepare(job, definition, raw));
+    if (settings.fault) throw new Error(settings.fault);
+    return settings;
+  } catch (error) {
+    if (await isRollback(job)) return lenientSettings(job, definition, raw);
+    throw error;
+  }
 }
 
 /** Makes the best of properties that a Delete or a rollback cannot do anything about. */
@@ -65,7 +73,8 @@ export async function storedSettings(job: Job, definition: ResourceDefinition, s
       ...failures.values(),
       listProblems(problems.filter(({ path }) => !failures.has(formatPath(path)))),
     ].filter(Boolean);
-    return { stored, props, fault: faults.length > 0 ? `Invalid properties: ${faults.join('; ')}` : undefined };
+    const fault = faults.length > 0 ? `Invalid properties: ${faults.join('; ')}` : undefined;
+    return { stored, props, fault, unresolved: failures.size > 0 };
   } catch (error) {
     return { stored, props: structuredClone(stored), fault: messageOf(error) };
   }

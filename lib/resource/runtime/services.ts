@@ -11,6 +11,7 @@ export interface Services {
   ledgerKey?(): Promise<string>;
   /** Turns polling across invocations on. */
   enqueue?(body: string, delaySeconds: number): Promise<void>;
+  stackStatus?(stackId: string, limitMs: number): Promise<string | undefined>;
   trustedOrigins?: string;
   /** Default: standard output. */
   writeLog?(line: string): void;
@@ -31,8 +32,14 @@ export function servicesFromEnvironment(): () => Services {
       };
       kept = { settings, services };
     }
-    return { ...kept.services, trustedOrigins: STACKHAND_TRUSTED_ORIGINS };
+    // Outside Lambda, as in a unit test, there is no role to ask with, and the SDK would go looking for credentials.
+    const stackStatus = process.env.AWS_LAMBDA_FUNCTION_NAME ? askForStatus : undefined;
+    return { ...kept.services, stackStatus, trustedOrigins: STACKHAND_TRUSTED_ORIGINS };
   };
+}
+
+async function askForStatus(stackId: string, limitMs: number): Promise<string | undefined> {
+  return (await import('./stack-status.ts')).stackStatus(stackId, limitMs);
 }
 
 /** Reads the secret on first use and keeps it. A read that failed is made again by the next caller. */

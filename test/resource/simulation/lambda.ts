@@ -22,7 +22,7 @@ export async function remote(random, effect) {
 }
 
 /** Lambda, SQS and S3 as provider.yaml and core.yaml wire them. Unless `warm`, every invocation is a cold start. */
-export function lambda({ random, faults, ledger, warm, note, count }, definition) {
+export function lambda({ random, faults, ledger, warm, note, count, stack }, definition) {
   const bucket = memoryStore();
   const store = {
     ...bucket,
@@ -34,6 +34,7 @@ export function lambda({ random, faults, ledger, warm, note, count }, definition
   const services = () => ({
     store: ledger ? store : undefined,
     enqueue: (body, seconds) => remote(random, () => twice(() => poll(body, seconds))),
+    stackStatus: stack.describable ? () => remote(random, () => stack.status) : undefined,
     trustedOrigins: ORIGIN,
     writeLog(line) {
       const { invocationId, requestType, message, physicalId, reason, error } = JSON.parse(line);

@@ -10,14 +10,15 @@ const HOUR_MS = 3_600_000;
 const PATIENCE = 8;
 
 /** Plays one random life of a stack with one resource, and resolves to what went wrong and a log of it. */
-export async function playLifecycle(seed: number, { ledger, warm, faults, count }) {
+export async function playLifecycle(seed: number, { ledger, warm, describable, reversing = true, faults, count }) {
   const random = seeded(seed);
   const [problems, story] = [[], []];
   const note = (line) => story.push(`${((Date.now() % 1e8) / 1000).toFixed(2)} ${line}`);
   const problem = (what) => note(`PROBLEM: ${what}`) && problems.push(what);
   /** The ids that the stack counts on. */
   const held = new Set();
-  const world = { random, faults, ledger, warm, note, count, problem, held };
+  const stack = { describable, status: 'CREATE_IN_PROGRESS' };
+  const world = { stack, random, faults, ledger, warm, note, count, problem, held };
   const { style, live, definition } = service(world);
   const deliver = lambda(world, definition);
   const waiting = new Map();
@@ -85,6 +86,7 @@ export async function playLifecycle(seed: number, { ledger, warm, faults, count 
   async function update({ id, props }) {
     const next = changed(props);
     if (JSON.stringify(next) === JSON.stringify(props)) return { id, props };
+    stack.status = 'UPDATE_IN_PROGRESS';
     const answer = await ask('Update', next, id, props, true);
     const newId = answer.ok ? answer.id : id;
     held.add(newId);
@@ -93,8 +95,9 @@ export async function playLifecycle(seed: number, { ledger, warm, faults, count 
       return { id: newId, props: next };
     }
     count('rollbacks');
+    stack.status = 'UPDATE_ROLLBACK_IN_PROGRESS';
     // Whether a finished replacement is rolled back by an Update is not known, so both are played.
-    if (newId === id || random.chance(0.5)) {
+    if (newId === id || (random.chance(0.5) && reversing)) {
       const back = await insist('Update', props, newId, next);
       if (back.ok && back.id !== id) problem(`the rollback left ${back.id} in the place of ${id}`);
     }
