@@ -121,7 +121,11 @@ Resources:
       # Joined and split again, because AWS's validator would take the empty default of the list for an ARN.
       ManagedPolicyArns: !Split
         - ","
-        - !If [HasReadPolicies, !Join [",", !Ref ReadPolicyArns], !Sub "arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess"]
+        - !If [
+            HasReadPolicies,
+            !Join [",", !Ref ReadPolicyArns],
+            !Sub "arn:${AWS::Partition}:iam::aws:policy/ReadOnlyAccess",
+          ]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
