@@ -2,7 +2,7 @@ import { ServiceError } from '../core/errors.ts';
 import type { SqsMessage } from '../core/messaging.ts';
 import { tryJson } from '../core/values.ts';
 import type { Parcel } from '../core/world.ts';
-import { change, diverted, type Message, type Queue } from './queue.ts';
+import { add, change, diverted, type Message, type Queue } from './queue.ts';
 
 export function systemAttributes(message: Message, account: string): Record<string, string | undefined> {
   return {
@@ -35,8 +35,7 @@ export function send(queue: Queue, parcel: Parcel, DelaySeconds?: number): objec
       // In a FIFO group, nothing overtakes a message that is held back.
       const ahead = queue.fifoDelayed.get(groupId)?.at(-1)?.delayUntil ?? 0;
       const delayUntil = Math.max((made.delayUntil ?? made.sentTimestamp) + heldMs, ahead);
-      const message: Message = { ...made, messageGroupId: parcel.groupId, cause, delayUntil };
-      queue.enqueue(message);
+      add(queue, { ...made, messageGroupId: parcel.groupId, cause, delayUntil });
     }
   };
   const input = {

@@ -15,16 +15,28 @@ export interface Queue extends SqsQueue {
   /** Each lets go of the cause of a message. */
   holds: Map<SqsMessage, () => void>;
   cancelTimer?: () => void;
+  changing?: boolean;
   deadLetters(): Queue | undefined;
 }
 
-/** After a change. A message keeps its cause alive only while a function is due to get it. */
-function review(queue: Queue): void {
+/** A message keeps its cause alive only while a function is due to get it, and not in a queue that nobody reads. */
+function holdCause(queue: Queue, message: Message): void {
+  if (queue.consumers > 0 && message.cause.origins.size > 0 && !queue.holds.has(message)) {
+    queue.holds.set(message, hold(message.cause));
+  }
+}
+
+function messagesIn(queue: Queue): SqsMessage[] {
   const { ready, delayed, inflight } = queue.inspectMessages();
-  const due = new Set(queue.consumers > 0 ? [...ready, ...delayed, ...inflight.map(({ message }) => message)] : []);
-  for (const message of due) if (!queue.holds.has(message)) queue.holds.set(message, hold((message as Message).cause));
+  return [...ready, ...delayed, ...inflight.map(({ message }) => message)];
+}
+
+/** Lets go of the causes of messages that have gone, and sets a timer for the next that comes due. */
+function review(queue: Queue): void {
+  const due = new Set(queue.holds.size > 0 && queue.consumers > 0 ? messagesIn(queue) : []);
   for (const [message, release] of queue.holds) if (!due.has(message) && queue.holds.delete(message)) release();
 
+  const { delayed, inflight } = queue.inspectMessages();
   const times = [...delayed.map(({ delayUntil = 0 }) => delayUntil), ...inflight.map((one) => one.visibilityDeadline)];
   const next = times.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
   const { clock } = queue.world;
@@ -32,20 +44,25 @@ function review(queue: Queue): void {
   queue.cancelTimer = times.length > 0 ? clock.after(next - clock.now(), () => change(queue)) : undefined;
 }
 
-/** Brings the queue up to the clock, runs `work`, and tells the watchers once the caller's batch is complete. */
+/** Brings the queue up to the clock and runs `work`. The watchers are told once the caller's batch is complete. */
 export function change<T>(queue: Queue, work?: () => T): T | undefined {
-  const tell = (): void => {
-    for (const watcher of [...queue.watchers]) watcher();
-  };
-  if (queue.watchers.size > 0) queue.world.clock.busy(Promise.resolve().then(tell));
-  try {
-    return queue.world.messaging.run(() => {
-      queue.processTimers();
-      return work?.();
-    });
-  } finally {
-    review(queue);
+  const { clock, messaging } = queue.world;
+  if (!queue.changing) {
+    queue.changing = true;
+    messaging.run(() => queue.processTimers());
+    const conclude = (): void => {
+      queue.changing = false;
+      review(queue);
+      for (const watcher of [...queue.watchers]) watcher();
+    };
+    clock.busy(Promise.resolve().then(conclude));
   }
+  return work && messaging.run(work);
+}
+
+export function add(queue: Queue, message: Message): void {
+  holdCause(queue, message);
+  change(queue, () => queue.enqueue(message));
 }
 
 function discard(queue: Queue, unwanted: (message: Message) => boolean): void {
@@ -78,7 +95,7 @@ export function countVisible(queue: Queue): number {
 function dequeue(queue: Queue, limit: number, seconds: number, deadLetters?: SqsQueue): Message[] {
   queue.processTimers();
   for (const group of queue.fifoMessages.values())
-    group.sort((a, b) => Number(a.sequenceNumber) - Number(b.sequenceNumber));
+    group.sort((a, b) => (`${a.sequenceNumber}` < `${b.sequenceNumber}` ? -1 : 1));
   // Hidden for no time at all, a message would be taken again by this very call.
   const take = (): string[] =>
     queue
@@ -111,7 +128,7 @@ export function receive(queue: Queue, limit: number, seconds = Number(queue.attr
     diverted(target, (message) => {
       // fauxqs counts the move as a receipt.
       message.approximateReceiveCount--;
-      change(target, () => target.enqueue(message));
+      add(target, message as Message);
     });
   const messages = queue.world.messaging.run(() => dequeue(queue, limit, seconds, deadLetters));
   if (messages.length > 0) change(queue);
@@ -123,5 +140,6 @@ export function receive(queue: Queue, limit: number, seconds = Number(queue.attr
 export function consume(queue: Queue, watcher: () => void): () => void {
   queue.watchers.add(watcher);
   change(queue, () => queue.consumers++);
+  for (const message of messagesIn(queue)) holdCause(queue, message as Message);
   return () => void (queue.watchers.delete(watcher) && change(queue, () => queue.consumers--));
 }
