@@ -9,7 +9,7 @@ export interface Janitor {
   /** A temporary folder, made on first use. */
   folder(): string;
   /** Returns a function that ends the process, with all that it has started. */
-  adopt(child: ChildProcess): () => void;
+  adopt(child: { pid?: number }): () => void;
   close(): void;
 }
 

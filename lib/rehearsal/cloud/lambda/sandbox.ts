@@ -1,5 +1,4 @@
 import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { dirname, extname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
@@ -10,7 +9,10 @@ import { randomText, tryJson } from '../core/values.ts';
 import type { Sender, World } from '../core/world.ts';
 import { type Configuration, type LambdaFunction, roleOf } from './functions.ts';
 import { HAS_PROCESS_GROUPS, type Janitor } from './janitor.ts';
+import { watchLag } from './lag.ts';
+import { environmentOf, flagsFor } from './launch.ts';
 import { memoryLimit, watchMemory } from './memory.ts';
+import { createOutput } from './output.ts';
 import { CHANNEL, type FunctionError, type Report, type Task } from './runtime/messages.ts';
 
 const HERE = fileURLToPath(import.meta.url);
@@ -18,6 +20,13 @@ const RUNTIME = join(dirname(HERE), 'runtime', `main${extname(HERE)}`);
 
 /** Lambda allows 10 seconds. A busy laptop is slower, and should not fail a function for that. */
 const INIT_TIMEOUT_MS = 60_000;
+/** A function that is at work when its time is up gets back what a busy machine took from it, within these bounds. */
+const GRACE_MS = { least: 50, most: 60_000 };
+/** For the output of a process that has ended. A daemon that it started may hold the pipes open for ever. */
+const DRAIN_MS = 200;
+
+// Taken now, so that a test which fakes timers later does not stop the rehearsal.
+const { setTimeout, setImmediate } = globalThis;
 
 type Failure = Exclude<Invocation['outcome'], 'running' | 'returned'>;
 export type Ending = { outcome: 'returned'; payload: unknown } | { outcome: Failure; error: FunctionError };
@@ -37,50 +46,6 @@ export function failure(outcome: Failure, errorType: string, errorMessage: strin
 
 export const KILLED = failure('killed', 'Runtime.ExitError', 'Runtime exited with error: signal: killed');
 
-/** Nothing of the user's own environment gets in, least of all credentials. */
-function environmentOf(world: World, fn: LambdaFunction, folder: string, accessKey: string): NodeJS.ProcessEnv {
-  const { variables, handler, runtime, memory } = fn.configuration;
-  const day = new Date(world.clock.now()).toISOString().slice(0, 10).replaceAll('-', '/');
-  const origins = [variables, world.environment].map((given) => given.STACKHAND_TRUSTED_ORIGINS);
-  return {
-    PATH: process.env.PATH,
-    SystemRoot: process.env.SystemRoot,
-    TZ: 'UTC',
-    LANG: 'en_US.UTF-8',
-    ...variables,
-    ...world.environment,
-    STACKHAND_TRUSTED_ORIGINS: [...origins, world.endpoint].filter(Boolean).join(','),
-    _HANDLER: handler,
-    LAMBDA_TASK_ROOT: folder,
-    AWS_EXECUTION_ENV: `AWS_Lambda_${runtime}`,
-    AWS_LAMBDA_FUNCTION_NAME: fn.name,
-    AWS_LAMBDA_FUNCTION_VERSION: '$LATEST',
-    AWS_LAMBDA_FUNCTION_MEMORY_SIZE: String(memory),
-    AWS_LAMBDA_INITIALIZATION_TYPE: 'on-demand',
-    AWS_LAMBDA_LOG_GROUP_NAME: `/aws/lambda/${fn.name}`,
-    AWS_LAMBDA_LOG_STREAM_NAME: `${day}/[$LATEST]${randomUUID().replaceAll('-', '')}`,
-    AWS_REGION: world.region,
-    AWS_DEFAULT_REGION: world.region,
-    AWS_ENDPOINT_URL: world.endpoint,
-    AWS_ACCESS_KEY_ID: accessKey,
-    AWS_SECRET_ACCESS_KEY: 'rehearsal',
-    AWS_SESSION_TOKEN: 'rehearsal',
-    AWS_EC2_METADATA_DISABLED: 'true',
-    AWS_CONFIG_FILE: join(folder, '.no-aws-config'),
-    AWS_SHARED_CREDENTIALS_FILE: join(folder, '.no-aws-credentials'),
-  };
-}
-
-/** As Lambda starts Node. */
-function flagsFor({ memory }: Configuration): string[] {
-  return [
-    '--no-experimental-detect-module',
-    '--no-experimental-require-module',
-    `--max-old-space-size=${Math.floor(memory * 0.9)}`,
-    `--max-semi-space-size=${Math.min(Math.floor(memory * 0.05), 16)}`,
-  ];
-}
-
 export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction, folder: string): Sandbox {
   const { configuration } = fn;
   const accessKey = `ASIA${randomText(16)}`;
@@ -91,7 +56,9 @@ export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction,
     // In a process group of its own, so that what it starts is ended with it.
     detached: HAS_PROCESS_GROUPS,
   });
-  const killGroup = janitor.adopt(child);
+  /** What ends each of its process groups, by the leader's pid. */
+  const groups = new Map([[child.pid, janitor.adopt(child)]]);
+  const output = createOutput((text) => world.journal.log({ function: fn.name, text }));
   const channel = child.stdio[CHANNEL] as Duplex;
   const closed = Promise.withResolvers<void>();
   const sender: Sender = {
@@ -107,14 +74,24 @@ export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction,
     `Runtime used more than its ${configuration.memory} MB`,
   );
   let alive = true;
+  let asleep = false;
   let heapIsFull = false;
   let maxBytes = Number.POSITIVE_INFINITY;
   let finish: (ending: Ending) => void = () => {};
   let cancelTimeout = (): void => {};
   let cancelSleep = (): void => {};
 
+  function endGroup(pid?: number): void {
+    groups.get(pid)?.();
+    groups.delete(pid);
+  }
+
+  function endGroups(): void {
+    for (const pid of groups.keys()) endGroup(pid);
+  }
+
   function stop(ending: Ending): void {
-    killGroup();
+    endGroups();
     alive = false;
     finish(ending);
   }
@@ -122,34 +99,50 @@ export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction,
   function limitTo(ms: number, what: string): void {
     cancelTimeout();
     const message = `${what} timed out after ${(ms / 1000).toFixed(2)} seconds`;
-    cancelTimeout = world.clock.after(ms, () => stop(failure('timed out', 'Sandbox.Timedout', message)));
+    const lag = watchLag(child.pid ?? 0);
+    let given = 0;
+    let cancel = world.clock.after(ms, function expire() {
+      const owed = Math.min(lag.total(), GRACE_MS.most) - given;
+      if (asleep || owed < GRACE_MS.least) return stop(failure('timed out', 'Sandbox.Timedout', message));
+      given += owed;
+      cancel = world.clock.after(owed, expire);
+    });
+    cancelTimeout = () => {
+      lag.stop();
+      cancel();
+    };
   }
 
-  function log(text: string): void {
-    for (const line of text.replace(/\n$/, '').split('\n')) world.journal.log({ function: fn.name, text: line });
+  function sleep(until: number): void {
+    asleep = true;
+    cancelSleep = world.clock.sleep(until, () => tell({}));
   }
 
   function tell(message: Partial<Task>): void {
+    asleep = false;
     channel.write(`${JSON.stringify({ ...message, skippedMs: world.clock.skipped() })}\n`);
   }
 
   function hear(line: string): void {
     const report = tryJson(line) as Report | undefined;
-    if (report?.kind === 'log') log(report.text);
+    if (report?.kind === 'log') output.write(report.text);
+    if (report?.kind === 'detached') groups.set(report.pid, janitor.adopt(report));
+    if (report?.kind === 'gone') endGroup(report.pid);
     if (report?.kind === 'unsupported')
       world.journal.notice({ kind: report.kind, message: `${fn.name}: ${report.text}` });
     if (!report || !alive) return;
     if (report.kind === 'booted') maxBytes = memoryLimit(configuration.memory, report.bytes);
     else if (report.kind === 'returned' && report.bytes > maxBytes) stop(outOfMemory);
     else if (report.kind === 'started') limitTo(configuration.timeout * 1000, 'Task');
-    else if (report.kind === 'asleep') cancelSleep = world.clock.sleep(report.until, () => tell({}));
+    else if (report.kind === 'asleep') sleep(report.until);
     else if (report.kind === 'returned') finish({ outcome: 'returned', payload: report.payload ?? null });
     else if (report.kind === 'threw') finish({ outcome: 'threw', error: report.error });
     else if (report.kind === 'crashed') stop({ outcome: 'crashed', error: report.error });
   }
 
   function exitEnding(status: number | string | null): Ending {
-    if (heapIsFull) return outOfMemory;
+    // V8 ends by a signal. Otherwise the words came from something else that the function ran.
+    if (heapIsFull && (typeof status === 'string' || !HAS_PROCESS_GROUPS)) return outOfMemory;
     if (status === 0) return failure('crashed', 'Runtime.NodeJsExit', 'Node.js exited before the handler had finished');
     return failure('crashed', 'Runtime.ExitError', `Runtime exited with error: exit status ${status}`);
   }
@@ -159,13 +152,19 @@ export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction,
   createInterface({ input: channel })
     .on('line', hear)
     .on('error', () => {});
-  child.stdout?.setEncoding('utf8').on('data', log);
+  child.stdout?.setEncoding('utf8').on('data', output.write);
   child.stderr?.setEncoding('utf8').on('data', (text: string) => {
     heapIsFull ||= text.includes('out of memory');
-    log(text);
+    output.write(text);
   });
   child.on('error', (error) => stop(failure('crashed', 'Runtime.InvalidEntrypoint', error.message)));
-  child.on('exit', killGroup);
+  child.on('exit', () => {
+    endGroups();
+    const hangUp = (): void => {
+      for (const pipe of child.stdio) pipe?.destroy();
+    };
+    setTimeout(() => setImmediate(hangUp), DRAIN_MS).unref();
+  });
   child.on('close', (code, signal) => {
     stop(exitEnding(code ?? signal));
     closed.resolve();
@@ -186,6 +185,7 @@ export function startSandbox(world: World, janitor: Janitor, fn: LambdaFunction,
         stopWatching();
         cancelTimeout();
         cancelSleep();
+        output.flush();
         resolve(ending);
       };
       Object.assign(sender, { event, cause });

@@ -5,7 +5,8 @@ import { die, nextMessage, report } from './channel.ts';
 import { callHandler, loadHandler, runtimeError } from './handler.ts';
 import { watchIdle } from './idle.ts';
 import { type FunctionError, type Task, UNSUPPORTED_EVENT } from './messages.ts';
-import { captureOutput, labelRequests, redirectHttps, setSkipped, shiftTime } from './surroundings.ts';
+import { watchChildren, watchConnections, watchRequests } from './outside.ts';
+import { captureOutput, redirectHttps, setSkipped, shiftTime } from './surroundings.ts';
 import { catchUp, replaceTimers } from './timers.ts';
 
 function describe(thrown: unknown): FunctionError {
@@ -31,7 +32,12 @@ async function serve({ env }: NodeJS.Process): Promise<never> {
   shiftTime();
   replaceTimers();
   captureOutput();
-  labelRequests(gateway, env.AWS_ACCESS_KEY_ID ?? '', () => Object.assign(idle, { wentOutside: true }));
+  const onOutside = (): void => {
+    idle.wentOutside = true;
+  };
+  watchRequests(gateway, env.AWS_ACCESS_KEY_ID ?? '', onOutside);
+  watchConnections(gateway, onOutside);
+  watchChildren(onOutside);
   redirectHttps(gateway);
   syncBuiltinESMExports();
   report({ kind: 'booted', bytes: process.memoryUsage.rss() });

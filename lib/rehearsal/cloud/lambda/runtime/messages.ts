@@ -35,5 +35,7 @@ export type Report =
   | { kind: 'started' }
   /** It waits for a timer and nothing else, and is frozen until it is sent a `Wake`. */
   | { kind: 'asleep'; until: number }
+  /** It has started a process group, or that group has ended. */
+  | { kind: 'detached' | 'gone'; pid: number }
   | { kind: 'returned'; payload: unknown; bytes: number }
   | { kind: 'threw' | 'crashed'; error: FunctionError };

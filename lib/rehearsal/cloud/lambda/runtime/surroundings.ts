@@ -1,10 +1,8 @@
 // Makes the function's process see the rehearsal's time and reach the rehearsal's gateway.
 
-import { subscribe } from 'node:diagnostics_channel';
 import type { ClientRequest, RequestOptions } from 'node:http';
 import { urlToHttpOptions } from 'node:url';
 import { report } from './channel.ts';
-import { SANDBOX_HEADER } from './messages.ts';
 
 let skippedMs = 0;
 
@@ -40,19 +38,6 @@ export function captureOutput(): void {
       return true;
     };
   }
-}
-
-export function labelRequests(gateway: URL, label: string, onOutside: () => void): void {
-  subscribe('http.client.request.created', (message) => {
-    const { request } = message as { request: ClientRequest };
-    if (request.getHeader('host') !== gateway.host) onOutside();
-    else if (!request.headersSent) request.setHeader(SANDBOX_HEADER, label);
-  });
-  subscribe('undici:request:create', (message) => {
-    const { request } = message as { request: { origin: unknown; addHeader(name: string, value: string): void } };
-    if (URL.parse(String(request.origin))?.origin === gateway.origin) request.addHeader(SANDBOX_HEADER, label);
-    else onOutside();
-  });
 }
 
 /** Most providers answer with `node:https` on port 443 whatever the URL says. The gateway speaks plain HTTP. */
