@@ -3,6 +3,8 @@ import { type CloudFormationClient, paginateListExports } from '@aws-sdk/client-
 import { S3Client } from '@aws-sdk/client-s3';
 import type { Command } from 'commander';
 import { s3StateStore } from '../aws/s3-state-store.ts';
+import { refusingWebPages } from '../aws/web-pages.ts';
+import { checkStackName } from '../deploy/stacks.ts';
 import { advance, type CheckServices, conclude, pause, startRun } from '../drift/check.ts';
 import { pacedClient } from '../drift/client.ts';
 import { compare, NO_MEMORY } from '../drift/compare.ts';
@@ -19,7 +21,7 @@ import { DEFAULT_NAMESPACE, partStackName } from '../platform/parts.ts';
 import { reportId } from '../report/identity.ts';
 import { driftDiff } from './drift/diff.ts';
 import { type AwsOptions, clientConfig, integerBetween, withAwsOptions, withExamples } from './options.ts';
-import { note, paint, print, safeLine } from './terminal.ts';
+import { note, paint, print, safeJson, safeLine } from './terminal.ts';
 
 interface Options extends AwsOptions {
   json?: boolean;
@@ -42,7 +44,9 @@ export function configure(command: Command): void {
 }
 
 async function run(name: string, options: Options): Promise<void> {
-  const cloudFormation = pacedClient(DEFAULT_CALLS_PER_SECOND * 2, clientConfig(options));
+  // A StackSet's id is its name, a colon and a UUID.
+  checkStackName(options.stackSet ? name.replace(/:[0-9a-f-]+$/, '') : name);
+  const cloudFormation = refusingWebPages(pacedClient(DEFAULT_CALLS_PER_SECOND * 2, clientConfig(options)));
   const settings = await readSettings(cloudFormation, options);
   const target = await findTarget(name, { cloudFormation, settings }, options);
   const askProvider = await connectLedger(cloudFormation, options);
@@ -50,11 +54,7 @@ async function run(name: string, options: Options): Promise<void> {
 
   const time = new Date().toISOString();
   const report = reportOf(target, compare(NO_MEMORY, seen), { id: reportId('drift', target.id, time), time });
-  print(
-    options.json
-      ? JSON.stringify(report, null, 2)
-      : driftDiff(report, seen.ignored.filter(({ guard }) => !guard).length),
-  );
+  print(options.json ? safeJson(report) : driftDiff(report, seen.ignored.filter(({ guard }) => !guard).length));
   if (report.outcome !== 'in-sync') process.exitCode = 1;
 }
 

@@ -11,7 +11,7 @@ import { readTemplateFile } from '../template/parse.ts';
 import type { Template } from '../template/types.ts';
 import { gatherParameters } from './expand/parameters.ts';
 import { keyValue, withExamples } from './options.ts';
-import { warn } from './terminal.ts';
+import { safeJson, warn } from './terminal.ts';
 
 interface Options {
   parameter?: Record<string, string>;
@@ -92,7 +92,7 @@ async function fetchArtifact(location: string, folder: string, region?: string):
 }
 
 function format(template: Template, as: Options['format']): string {
-  if (as === 'json') return `${JSON.stringify(template, null, 2)}\n`;
+  if (as === 'json') return `${safeJson(template)}\n`;
   // CloudFormation reads no aliases.
   return dump(template, { schema: DUMP_SCHEMA, noRefs: true, lineWidth: -1 });
 }

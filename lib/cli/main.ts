@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../aws/log.ts';
 import { InputError } from '../input/errors.ts';
 import { packageVersion } from '../platform/package-root.ts';
-import { cureFor } from './aws-errors.ts';
+import { cureFor, isWrongSetting } from './aws-errors.ts';
 import { note, paint, safe } from './terminal.ts';
 
 interface CommandModule {
@@ -31,10 +31,7 @@ function loadCommand(name: string): Promise<CommandModule> {
 }
 
 export async function main(args: string[]): Promise<void> {
-  // A reader that has seen enough, such as `head`, is no failure.
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
-  });
+  survivePipes();
   const program = new Command('stackhand')
     .description('Custom resources, signals, a macro and stack reports for AWS CloudFormation.')
     .version(packageVersion())
@@ -53,11 +50,22 @@ export async function main(args: string[]): Promise<void> {
   }
 }
 
+/** A deployment must not stop half-way because its reader, such as `head`, has seen enough. */
+function survivePipes(): void {
+  process.stderr.on('error', () => {});
+  let lost = false;
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code === 'EPIPE' || lost) return;
+    lost = true;
+    process.exitCode = report(new Error(`cannot write to standard output: ${error.message}`));
+  });
+}
+
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   const detail = process.env.STACKHAND_DEBUG && error instanceof Error ? error.stack : undefined;
   note(`${paint('red', 'error:', process.stderr)} ${safe(detail ?? messageOf(error))}`);
   const cure = cureFor(error);
   if (cure) note(cure);
-  return error instanceof InputError ? 2 : 1;
+  return error instanceof InputError || isWrongSetting(error) ? 2 : 1;
 }

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import type { ClientConfig } from '../deploy/session.ts';
 
 export interface AwsOptions {
   region?: string;
@@ -12,8 +13,9 @@ export function withAwsOptions(command: Command): Command {
 }
 
 /** What an SDK client's constructor takes. The endpoint comes from `AWS_ENDPOINT_URL`, as for any SDK client. */
-export function clientConfig({ region, profile }: AwsOptions): AwsOptions & { maxAttempts: number } {
-  return { region, profile, maxAttempts: 8 };
+export function clientConfig({ region, profile }: AwsOptions): ClientConfig {
+  // Left to itself, the SDK waits for ever on a dead connection. The slowest call invokes a function that may take 60 s.
+  return { region, profile, maxAttempts: 8, requestHandler: { connectionTimeout: 5000, socketTimeout: 70_000 } };
 }
 
 /** Collects a repeated `KEY=VALUE` option. */

@@ -19,7 +19,7 @@ import { readScripts } from './rehearse/scripts.ts';
 import { lifeWatcher, showSummary } from './rehearse/show-life.ts';
 import { isDefect, showTrials } from './rehearse/show-trials.ts';
 import { updateOption } from './rehearse/updates.ts';
-import { note, print, safeLine } from './terminal.ts';
+import { note, print, safeJson, safeLine } from './terminal.ts';
 
 interface Flags extends AccountFlags {
   parameter?: Record<string, string>;
@@ -114,6 +114,6 @@ async function run(template: string, flags: Flags): Promise<void> {
 
   const passed =
     life.operations.every(({ succeeded }) => succeeded) && !faults?.some(({ findings }) => findings.some(isDefect));
-  if (flags.json) print(JSON.stringify({ passed, ...life, faults }, null, 2));
+  if (flags.json) print(safeJson({ passed, ...life, faults }));
   if (!passed) process.exitCode = 1;
 }

@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { refusingWebPages } from '../aws/web-pages.ts';
 import { InputError } from '../input/errors.ts';
 import { credentialsFrom, handleUrl, type KeyFlags, type ProxyFlags, proxyAgents } from '../signal/client-settings.ts';
 import { sendSignal } from '../signal/send.ts';
 import { defaultSenderId } from '../signal/sender-id.ts';
 import type { Signal } from '../signal/signal.ts';
 import { type AwsOptions, clientConfig, integerBetween, withAwsOptions, withExamples } from './options.ts';
-import { print, safe, safeLine, warn } from './terminal.ts';
+import { print, safe, safeJson, safeLine, warn } from './terminal.ts';
 
 interface Options extends AwsOptions, KeyFlags, ProxyFlags {
   success: boolean;
@@ -69,7 +70,7 @@ async function run(handle: string | undefined, options: Options): Promise<void> 
     data: options.data ?? '',
   };
   const message = await send(signal);
-  if (options.json) print(JSON.stringify({ id: signal.id, status: signal.status, message }));
+  if (options.json) print(safeJson({ id: signal.id, status: signal.status, message }, 0));
   else print(safeLine(`Signalled ${signal.status} as ${signal.id}. ${message}`.trimEnd()));
 }
 
@@ -97,6 +98,7 @@ async function resourceSender(options: Options): Promise<Sender> {
     credentials: await credentialsFrom(options),
     requestHandler: { ...proxyAgents(options, process.env), requestTimeout: 60_000, throwOnRequestTimeout: true },
   });
+  refusingWebPages(client);
   return async ({ id, status }) => {
     const input = { StackName: stack, LogicalResourceId: resource, UniqueId: id, Status: status };
     await client.send(new SignalResourceCommand(input));

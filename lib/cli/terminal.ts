@@ -5,11 +5,18 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan' | 'mage
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to be made visible
 const CONTROL = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 
+function spellOut(text: string): string {
+  return text.replace(CONTROL, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
 /** Text from a template, a reason or a file, with whatever could steer the terminal spelt out. Line feeds stay. */
 export function safe(text: string): string {
-  return text
-    .replaceAll('\r\n', '\n')
-    .replace(CONTROL, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return spellOut(text.replaceAll('\r\n', '\n'));
+}
+
+/** JSON that parses to the same value. `JSON.stringify` alone leaves C1 controls and changes of direction as they are. */
+export function safeJson(value: unknown, indent = 2): string {
+  return spellOut(JSON.stringify(value, null, indent));
 }
 
 /** As `safe`, on one line. */

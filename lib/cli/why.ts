@@ -1,5 +1,6 @@
 import { CloudFormationClient, paginateListStacks } from '@aws-sdk/client-cloudformation';
 import type { Command } from 'commander';
+import { refusingWebPages } from '../aws/web-pages.ts';
 import { InputError } from '../input/errors.ts';
 import type { DeploymentReport, StackSetReport } from '../report/types.ts';
 import { isAbsence } from '../stack-events/explain/history.ts';
@@ -7,7 +8,7 @@ import { explainLastOperation } from '../stack-events/explain/index.ts';
 import { explainLastStackSetOperation } from '../stack-events/explain/last-stack-set-operation.ts';
 import { type AwsOptions, clientConfig, withAwsOptions, withExamples } from './options.ts';
 import { terminalReport } from './report-text.ts';
-import { note, print, safeLine } from './terminal.ts';
+import { note, print, safeJson, safeLine } from './terminal.ts';
 
 interface Options extends AwsOptions {
   json?: boolean;
@@ -33,7 +34,7 @@ async function why(stack: string, options: Options): Promise<void> {
     throw new InputError(`${JSON.stringify(stack)} is neither a stack's name nor its ARN`);
   }
   const region = options.region ?? (stack.startsWith('arn:') ? stack.split(':')[3] : undefined);
-  const client = new CloudFormationClient(clientConfig({ ...options, region }));
+  const client = refusingWebPages(new CloudFormationClient(clientConfig({ ...options, region })));
   const isStackSet = options.stackSet || stack.includes(':stackset/');
   const report = await (isStackSet ? explainStackSet(client, stack) : explain(client, stack));
   if (!report) {
@@ -42,7 +43,7 @@ async function why(stack: string, options: Options): Promise<void> {
   }
   if (!options.json && report.outcome !== 'running')
     note(`The last operation ended at ${report.time.slice(0, 19).replace('T', ' ')} UTC.`);
-  print(options.json ? JSON.stringify(report, null, 2) : terminalReport(report));
+  print(options.json ? safeJson(report) : terminalReport(report));
   if (report.severity === 'error') process.exitCode = 1;
 }
 

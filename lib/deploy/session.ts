@@ -1,4 +1,5 @@
 import { CloudFormationClient, type StackEvent } from '@aws-sdk/client-cloudformation';
+import { refusingWebPages } from '../aws/web-pages.ts';
 import { InputError } from '../input/errors.ts';
 import { DEFAULT_NAMESPACE } from '../platform/parts.ts';
 
@@ -8,6 +9,7 @@ export interface ClientConfig {
   profile?: string;
   endpoint?: string;
   maxAttempts?: number;
+  requestHandler?: { connectionTimeout: number; socketTimeout: number };
   credentials?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
 }
 
@@ -43,5 +45,6 @@ export function openSession(options: SessionOptions): Session {
       `${JSON.stringify(namespace)} is no namespace: write up to 20 small letters, digits and hyphens, a letter first`,
     );
   }
-  return { clientConfig, cloudFormation: new CloudFormationClient(clientConfig), namespace, report: onProgress };
+  const cloudFormation = refusingWebPages(new CloudFormationClient(clientConfig));
+  return { clientConfig, cloudFormation, namespace, report: onProgress };
 }

@@ -12,7 +12,7 @@ export interface Clock {
   sleep(ms: number): Promise<unknown>;
 }
 
-export const realClock: Clock = { now: () => Date.now(), sleep };
+const realClock: Clock = { now: () => Date.now(), sleep };
 
 /**
  * A client that keeps to a rate, and halves it whenever it is throttled. The SDK's adaptive mode has no ceiling: it

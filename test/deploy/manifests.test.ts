@@ -196,8 +196,8 @@ describe('the schemas for editors', () => {
 });
 
 test.each([
-  ['/work/my_app.prod.yaml', 'my-app-prod'],
-  ['/work/shop/template.yaml', 'shop'],
+  ['infra/my_app.prod.yaml', 'my-app-prod'],
+  ['infra/shop/template.yaml', 'shop'],
 ])('the stack of %s is %s', (path, name) => {
   expect(stackNameFor([path])).toBe(name);
 });

@@ -3,7 +3,7 @@ import type { Progress, SessionOptions } from '../../deploy/session.ts';
 import { DEFAULT_NAMESPACE } from '../../platform/parts.ts';
 import { type AwsOptions, clientConfig, withAwsOptions } from '../options.ts';
 import { stackEventLine } from '../stack-event-line.ts';
-import { note, paint, print, safeLine, warn } from '../terminal.ts';
+import { note, paint, print, safeJson, safeLine, warn } from '../terminal.ts';
 
 export interface SessionFlags extends AwsOptions {
   namespace: string;
@@ -63,6 +63,6 @@ export function tidily<Args extends unknown[]>(action: (...args: Args) => Promis
 /** Prints a result as JSON if that was asked for, and otherwise as text. */
 export function printResult({ json }: SessionFlags, result: object, text: () => string): void {
   clearProgress();
-  const output = json ? JSON.stringify(result, undefined, 2) : text();
+  const output = json ? safeJson(result) : text();
   if (output) print(output);
 }

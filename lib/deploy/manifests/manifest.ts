@@ -3,7 +3,7 @@ import { isObject, type JsonObject, type Path } from '../../input/json.ts';
 import { type Place, placed } from '../../input/place.ts';
 import { type Problem, schemaProblems } from '../../input/schema.ts';
 
-export const API_VERSION = 'stackhand/v1';
+const API_VERSION = 'stackhand/v1';
 
 export interface Manifest {
   kind: string;

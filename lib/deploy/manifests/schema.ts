@@ -56,7 +56,7 @@ const mapValues = (object: JsonObject, change: (value: Json) => Json): JsonObjec
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
 /** A resource's schema, changed so that any property or item may be a reference. What is written out is checked as before. */
-export function allowingReferences(schema: Json): Json {
+function allowingReferences(schema: Json): Json {
   if (Array.isArray(schema)) return schema.map(allowingReferences);
   if (!isObject(schema)) return schema;
   const member = (inner: Json): Json => {

@@ -16,7 +16,7 @@ export interface Api {
 /** About 20,000 events. */
 const MAX_PAGES = 200;
 
-export class HistoryTooLong extends Error {
+class HistoryTooLong extends Error {
   override name = 'HistoryTooLong';
 }
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { listen } from '../../providers/caller.ts';
 import { folderWith, stackhand } from '../../support/cli.ts';
 import { startLocal } from '../../support/local.ts';
 
@@ -60,15 +61,29 @@ test('a profile takes each command through stackhand local, in another partition
   expect(local.output.stderr).not.toMatch(/^(denied|unsupported):/m);
 });
 
+const KEYS = { AWS_ACCESS_KEY_ID: 'test', AWS_SECRET_ACCESS_KEY: 'test' };
+const READY = { ...KEYS, AWS_REGION: 'eu-west-1' };
+
 test.each([
-  ['no region', 'delete app', {}, 'Add --region'],
-  ['no credentials', 'delete app --region eu-west-1', {}, 'stackhand local'],
-  [
-    'an endpoint that is down',
-    'delete app --region eu-west-1',
-    { AWS_ACCESS_KEY_ID: 'test', AWS_SECRET_ACCESS_KEY: 'test' },
-    'AWS_ENDPOINT_URL is set, and nothing answers there',
-  ],
-])('with %s, the error says what to do', async (_, line, env, cure) => {
-  expect(await home({})(line, env)).toMatchObject({ code: 1, stderr: expect.stringContaining(cure) });
+  ['no region', KEYS, 2, 'Add --region'],
+  ['no credentials', { AWS_REGION: 'eu-west-1' }, 2, 'stackhand local'],
+  ['an endpoint that is no URL', { ...READY, AWS_ENDPOINT_URL: '127.0.0.1:9' }, 2, 'must be a whole URL'],
+  ['an endpoint that is down', READY, 1, 'AWS_ENDPOINT_URL is set, and nothing answers there'],
+])('with %s, the error says what to do', async (_, env, code, cure) => {
+  expect(await home({})('delete app', env)).toMatchObject({ code, stderr: expect.stringContaining(cure) });
 });
+
+test.each(['plan -f app.yaml', 'delete app --yes', 'why app', 'drift app', 'signal --stack app --resource Fleet'])(
+  '%s does not take a web page for an answer',
+  async (line) => {
+    const site = await listen((_, response) => {
+      response.writeHead(200, { 'content-type': 'text/html' }).end('<html>Sign in</html>');
+    });
+    onTestFinished(site.close);
+    expect(await home({ 'app.yaml': APP }, site.origin)(line, READY)).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining(`${new URL(site.origin).host} answered with a web page (status 200)`),
+    });
+  },
+);

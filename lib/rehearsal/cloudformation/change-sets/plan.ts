@@ -2,7 +2,7 @@
 
 import type { PolicyAction, ResourceChange } from '@aws-sdk/client-cloudformation';
 import { defaultDeletionPolicy } from '../../../platform/resource-facts.ts';
-import { type Reference, referencesOf } from '../../../template/index.ts';
+import { type Reference, referencesOf } from '../../../template/references.ts';
 import { evaluateResource, valueFrom, wantedOf } from '../definition/deployed.ts';
 
 import { createScope, type Scope } from '../definition/scope.ts';

@@ -1,7 +1,8 @@
 // The shared evaluator, with the values that only a deployment has.
 
 import type { Json, Path } from '../../../input/json.ts';
-import { createEvaluator, type Runtime, type Template } from '../../../template/index.ts';
+import { createEvaluator } from '../../../template/evaluator.ts';
+import type { Runtime, Template } from '../../../template/index.ts';
 import type { Definition, Stack, World } from '../state/model.ts';
 
 import { withKnownParameters } from './dynamic-references.ts';

@@ -1,6 +1,7 @@
 // What CloudFormation checks of a template before it knows any parameter's value.
 
-import { type Resource, referencesOf, type Template } from '../../../template/index.ts';
+import type { Resource, Template } from '../../../template/index.ts';
+import { referencesOf } from '../../../template/references.ts';
 import { type ApiError, bracketed, invalid } from '../state/errors.ts';
 import type { Properties } from '../state/model.ts';
 import { isRecord, memberOf, recordOf } from '../state/values.ts';
