@@ -8,6 +8,11 @@ import { refuseAsS3 } from '../core/wire.ts';
 import type { Clock, HttpAnswer, HttpCall } from '../types.ts';
 
 const MAX_BODY_MIB = 256;
+/** A sender that is silent for this long, such as a function frozen in mid-upload, no longer holds the clock back. */
+const SILENCE_MS = 500;
+
+// Taken now, so that a test which fakes timers later does not stop the rehearsal.
+const { setTimeout, clearTimeout } = globalThis;
 
 export interface Server {
   endpoint: string;
@@ -16,13 +21,22 @@ export interface Server {
 }
 
 /** Undefined when it is too long. It is read to its end all the same, so that the sender sees the refusal. */
-async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
+async function readBody(request: IncomingMessage, clock: Clock): Promise<Buffer | undefined> {
+  const { promise: arriving, resolve: letGo } = Promise.withResolvers<void>();
+  const silence = setTimeout(letGo, SILENCE_MS);
+  void clock.busy(arriving);
   let chunks: Buffer[] | undefined = [];
   let size = 0;
-  for await (const chunk of request) {
-    size += chunk.length;
-    if (size > MAX_BODY_MIB * 2 ** 20) chunks = undefined;
-    chunks?.push(chunk);
+  try {
+    for await (const chunk of request) {
+      silence.refresh();
+      size += chunk.length;
+      if (size > MAX_BODY_MIB * 2 ** 20) chunks = undefined;
+      chunks?.push(chunk);
+    }
+  } finally {
+    clearTimeout(silence);
+    letGo();
   }
   return chunks && Buffer.concat(chunks);
 }
@@ -50,7 +64,7 @@ export async function listen(port: number, clock: Clock): Promise<Server> {
     handleWith(handle): void {
       server.on('request', async (request, response) => {
         try {
-          const body = await clock.busy(readBody(request));
+          const body = await readBody(request, clock);
           const { method = 'GET', url = '/', headers } = request;
           const answer = body && (await handle({ method, url, headers, body }));
           write(

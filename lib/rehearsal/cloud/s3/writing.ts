@@ -76,7 +76,7 @@ export async function commit(
   return version;
 }
 
-export function copySourceOf(request: S3Request): ReturnType<typeof requireObject> | undefined {
+function copySourceOf(request: S3Request): ReturnType<typeof requireObject> | undefined {
   const source = request.headers['x-amz-copy-source'];
   if (!source) return undefined;
   const [path = '', query] = String(source).split('?');

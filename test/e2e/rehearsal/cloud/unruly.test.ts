@@ -139,3 +139,21 @@ it('does not time a function out for the time that the rehearsal was stalled', a
   );
   expect(aws.outcomes()).toEqual(['returned']);
 });
+
+it('skips time although a function was frozen in the middle of an upload', async () => {
+  await finish(`async () => {
+    const request = require('http').request(process.env.AWS_ENDPOINT_URL, { method: 'PUT', headers: { 'content-length': 9 } });
+    await new Promise((sent) => request.end('{}', sent));
+    await (await fetch(process.env.AWS_ENDPOINT_URL)).text();
+    throw new Error('no');
+  }`);
+  await aws.rehearsal.advance(200);
+  expect(aws.outcomes()).toEqual(['threw', 'threw', 'threw']);
+});
+
+it('gives dates that libraries know by their constructor', async () => {
+  await finish(
+    'async () => console.log(new Date().constructor === Date, structuredClone(new Date()).constructor === Date)',
+  );
+  expect(lines()).toEqual(['true true']);
+});

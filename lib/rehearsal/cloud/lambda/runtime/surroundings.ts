@@ -26,6 +26,8 @@ export function shiftTime(): void {
     construct: (target, given, derived) => Reflect.construct(target, given.length > 0 ? given : [Date.now()], derived),
     apply: (target) => new target(Date.now()).toString(),
   });
+  // Libraries that copy or compare values tell a date by its constructor.
+  Date.prototype.constructor = Date;
 }
 
 /** Logs take the same channel as results, so that an invocation's lines are all in when it ends. */
