@@ -24,6 +24,8 @@ export interface BundleOptions {
 export interface Bundle {
   /** Absolute paths of the files that went in. */
   inputs: string[];
+  /** The names that the entry exports. */
+  exports?: string[];
   files: BundleFile[];
 }
 
@@ -71,6 +73,9 @@ export async function bundleInMemory(options: BundleOptions): Promise<Bundle> {
     inputs: Object.keys(result.metafile.inputs)
       .map((input) => resolve(input))
       .filter(existsSync),
+    exports: Object.entries(result.metafile.outputs).find(
+      ([path]) => resolve(path) === resolve(options.outDir, `${name}.mjs`),
+    )?.[1].exports,
     files: result.outputFiles.map((file) => ({
       name: relative(options.outDir, file.path),
       contents: Buffer.from(withoutIdleBanner(withoutIdleImports(file, result.metafile))),
@@ -89,6 +94,11 @@ function withoutIdleImports({ text }: OutputFile, { outputs }: Metafile): string
 /** Bundled code reaches `require` through a helper of esbuild's, which tests for it, or else by `eval`. */
 function withoutIdleBanner(text: string): string {
   return /typeof require\b|\beval\(/.test(text) ? text : text.replace(BANNER, MARK);
+}
+
+/** esbuild reads only UTF-8, and stops at the byte order mark of UTF-16. */
+function explained(error: string): string {
+  return /^Unexpected "\\xf[ef]"$/.test(error) ? 'this is not UTF-8 text: save it as UTF-8' : error;
 }
 
 async function run(entry: string, options: BuildOptions): Promise<{ metafile: Metafile; outputFiles: OutputFile[] }> {
@@ -114,7 +124,7 @@ async function run(entry: string, options: BuildOptions): Promise<{ metafile: Me
     if (!errors) throw cause;
     const lines = errors
       .slice(0, LISTED_ERRORS)
-      .map(({ location: at, text }) => (at ? `${at.file}:${at.line}:${at.column + 1}: ${text}` : text));
+      .map(({ location: at, text }) => (at ? `${at.file}:${at.line}:${at.column + 1}: ${explained(text)}` : text));
     if (errors.length > lines.length) lines.push(`and ${errors.length - lines.length} more`);
     throw new InputError([`${entry} cannot be bundled:`, ...lines].join('\n  '), { cause });
   }

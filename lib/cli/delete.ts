@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { deleteStack, setTerminationProtection } from '../deploy/apply.ts';
 import { reviewDeletion } from '../deploy/deletion.ts';
@@ -44,6 +45,9 @@ async function run(argument: string | undefined, flags: Flags): Promise<void> {
   if (argument && flags.stack && argument !== flags.stack) throw new InputError('name one stack, not two');
   const name = argument ?? flags.stack ?? stackNameFor(flags.file ?? []);
   checkStackName(name);
+  // Otherwise a misspelt path would pass for a stack that is already gone.
+  const absent = argument || flags.stack ? undefined : flags.file?.find((path) => !existsSync(path));
+  if (absent) throw new InputError(`cannot read ${absent}: there is no such file`);
   const session = openSession(sessionOptions(flags));
   const stack = await findStack(session, name);
   if (!stack) {

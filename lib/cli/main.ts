@@ -3,6 +3,7 @@ import { messageOf } from '../aws/log.ts';
 import { InputError } from '../input/errors.ts';
 import { packageVersion } from '../platform/package-root.ts';
 import { cureFor, isWrongSetting } from './aws-errors.ts';
+import { refuseEmptyOptions } from './options.ts';
 import { note, paint, safe } from './terminal.ts';
 
 interface CommandModule {
@@ -37,6 +38,7 @@ export async function main(args: string[]): Promise<void> {
     .version(packageVersion())
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(safe(text)) })
+    .hook('preAction', (_, command) => refuseEmptyOptions(command))
     .exitOverride();
   const chosen = args[0] === 'help' ? args[1] : args[0];
   try {
@@ -61,9 +63,19 @@ function survivePipes(): void {
   });
 }
 
-function report(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  const detail = process.env.STACKHAND_DEBUG && error instanceof Error ? error.stack : undefined;
+/** Faults of the input that can surface anywhere. */
+function asInputError(cause: unknown): InputError | undefined {
+  if (!(cause instanceof Error)) return undefined;
+  if (cause instanceof RangeError && cause.message.includes('call stack')) {
+    return new InputError('the input is nested too deeply', { cause });
+  }
+  return 'syscall' in cause && 'path' in cause ? new InputError(cause.message, { cause }) : undefined;
+}
+
+function report(thrown: unknown): number {
+  if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : 2;
+  const error = asInputError(thrown) ?? thrown;
+  const detail = process.env.STACKHAND_DEBUG && thrown instanceof Error ? thrown.stack : undefined;
   note(`${paint('red', 'error:', process.stderr)} ${safe(detail ?? messageOf(error))}`);
   const cure = cureFor(error);
   if (cure) note(cure);

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { ClientConfig } from '../deploy/session.ts';
+import { InputError } from '../input/errors.ts';
 
 export interface AwsOptions {
   region?: string;
@@ -37,6 +38,16 @@ export function integerBetween(least: number, most: number): (text: string) => n
     }
     return Number(text);
   };
+}
+
+/**
+ * An unset shell variable must not quietly select the default profile, settings or parameters. `signal` takes empty
+ * values as cfn-signal does.
+ */
+export function refuseEmptyOptions(command: Command): void {
+  if (command.name() === 'signal') return;
+  const empty = command.options.find((option) => [command.getOptionValue(option.attributeName())].flat().includes(''));
+  if (empty) throw new InputError(`${empty.long} is empty: give it a value, or leave it out`);
 }
 
 export function withExamples(command: Command, examples: string[]): Command {

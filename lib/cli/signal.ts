@@ -86,6 +86,10 @@ function handleSender(url: string, options: Options): Sender {
 async function resourceSender(options: Options): Promise<Sender> {
   const { stack, resource, profile } = options;
   if (!stack) throw new InputError('--resource needs --stack');
+  if (!resource) throw new InputError("--resource needs a resource's logical id");
+  if (options.url && !/^https?:$/.test(URL.parse(options.url)?.protocol ?? '')) {
+    throw new InputError('--url must be an http or https URL');
+  }
   if (options.reason || options.data) warn('a signal to a resource carries no reason and no data; a handle takes both');
   const { CloudFormationClient, SignalResourceCommand } = await import('@aws-sdk/client-cloudformation');
   const usualRegion = (): Promise<string> => new CloudFormationClient({ profile }).config.region();
@@ -94,7 +98,7 @@ async function resourceSender(options: Options): Promise<Sender> {
     ...clientConfig(options),
     // us-east-1 is cfn-signal's default.
     region: options.region ?? stackRegion ?? (await usualRegion().catch(() => 'us-east-1')),
-    endpoint: options.url,
+    endpoint: options.url || undefined,
     credentials: await credentialsFrom(options),
     requestHandler: { ...proxyAgents(options, process.env), requestTimeout: 60_000, throwOnRequestTimeout: true },
   });

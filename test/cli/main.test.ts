@@ -45,3 +45,29 @@ test.each([
 ])('%s refuses an empty name', async (...args) => {
   expect(await stackhand(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(/^error: "" is /) });
 });
+
+const DEEP = `{"Resources":{"Topic":{"Type":"AWS::SNS::Topic","Metadata":{"a":${'['.repeat(1990)}${']'.repeat(1990)}}}}}`;
+
+test.each([
+  [['why', 'app', '--profile', ''], '--profile is empty'],
+  [['drift', 'app', '--config', ''], '--config is empty'],
+  [['rehearse', 'app.json', '--parameters', ''], '--parameters is empty'],
+  [['plan', '-f', 'app.json', ''], '--file is empty'],
+  [['delete', '-f', 'ap.json', '--yes'], 'cannot read ap.json'],
+  [['expand', 'deep.json', '--format', 'yaml'], 'nested too deeply'],
+  [['build', 'app.json', '--out', 'app.json/out'], 'not a directory'],
+  [['build', 'wide.ts'], 'wide.ts:1:1: this is not UTF-8 text'],
+])('%j is wrong usage or unreadable input', async (args, message) => {
+  const wide = Buffer.from('\ufeffexport const handler = () => {};', 'utf16le');
+  const cwd = folderWith({ 'app.json': TEMPLATE, 'deep.json': DEEP, 'wide.ts': wide });
+  expect(await stackhand(args, { cwd })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+test('build names only a handler that is there, also in code that does not use the framework', async () => {
+  const cwd = folderWith({ 'empty.ts': '', 'main.ts': 'export const main = () => {};' });
+  expect(await stackhand(['build', 'empty.ts'], { cwd })).toMatchObject({
+    stdout: expect.not.stringContaining('Handler'),
+    stderr: expect.stringContaining('exports no function'),
+  });
+  expect((await stackhand(['build', 'main.ts'], { cwd })).stdout).toContain('Handler: index.main');
+});

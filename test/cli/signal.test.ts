@@ -90,6 +90,8 @@ test.each([
   [[], "either a handle's URL, or --stack and --resource"],
   [['http://127.0.0.1:9/h', '--resource', 'Fleet'], "either a handle's URL"],
   [['--resource', 'Fleet'], '--resource needs --stack'],
+  [['--stack', 's', '--resource', ''], 'logical id'],
+  [['--stack', 's', '--resource', 'r', '--url', 'localhost:9'], '--url must be'],
   [['handle-123'], 'must be an http or https URL'],
   [['-s', 'yes', 'http://127.0.0.1:9/h'], 'true or false'],
   [['--stack', 's', '--resource', 'r', '--access-key', 'k'], 'together'],

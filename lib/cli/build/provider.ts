@@ -17,8 +17,6 @@ export interface BuiltProvider extends Bundle {
   compiled: string[];
   /** Why the module did not load to its end. Schemas that it had not reached are compiled at run time. */
   loadError?: string;
-  /** The names of its exported functions, if it was loaded. */
-  exports?: string[];
 }
 
 type Finding = Partial<DeclaredType & Pick<BuiltProvider, 'loadError' | 'exports'>>;
@@ -55,7 +53,12 @@ export async function buildProvider(options: Omit<BundleOptions, 'name' | 'plugi
   const types = findings.filter((finding): finding is DeclaredType => finding.schema !== undefined);
   const bundle = await bundleFunction({ ...options, plugins: [substitute(await validatorsModule(types))] });
   const { loadError, exports } = findings.at(-1) ?? {};
-  return { ...bundle, compiled: [...new Set(types.map(({ type }) => type))], loadError, exports };
+  return {
+    ...bundle,
+    compiled: [...new Set(types.map(({ type }) => type))],
+    loadError,
+    exports: exports ?? bundle.exports,
+  };
 }
 
 /** Puts `contents` in the place of the framework's `precompiled` module. */
