@@ -51,7 +51,7 @@ function supersede(record: ResourceRecord, operations: Operation[]): void {
   }
 }
 
-export function mirrors(earlier: Operation, later: Operation): boolean {
+function mirrors(earlier: Operation, later: Operation): boolean {
   return earlier.kind === 'Update' && earlier.digest === later.oldDigest && earlier.oldDigest === later.digest;
 }
 

@@ -11,7 +11,7 @@ const FIRST_PAUSE_MS = 50;
 const LONGEST_ATTEMPT_MS = 5000;
 
 /** The answer did not reach CloudFormation. Lambda hands the message to `rescue`, which reads the id from it. */
-export class UndeliveredError extends Error {
+class UndeliveredError extends Error {
   override name = 'UndeliveredError';
 }
 

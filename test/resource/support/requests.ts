@@ -1,5 +1,5 @@
 export const STACK_ID = 'arn:aws:cloudformation:us-east-1:123456789012:stack/app/3f1c2a60-9d7e-11f0-8de9-0242ac120002';
-export const SERVICE_TOKEN = 'arn:aws:lambda:us-east-1:123456789012:function:things';
+const SERVICE_TOKEN = 'arn:aws:lambda:us-east-1:123456789012:function:things';
 /** What CloudFormation makes up for the Delete of a Create that it cancelled. */
 export const INVENTED_ID = 'app-Thing-1QW8ZK4RT7XYM';
 
