@@ -1,5 +1,6 @@
 import type { ListExportsOutput } from '@aws-sdk/client-cloudformation';
 import { InputError } from '../input/errors.ts';
+import { isObject } from '../input/json.ts';
 import { didYouMean } from '../input/suggest.ts';
 import type { Part } from '../platform/parts.ts';
 import type { DeployOptions, InstallOptions, Rehearsal, RehearsedStack, RehearseOptions } from './api.ts';
@@ -24,7 +25,8 @@ const DEFAULTS = {
 
 const CREDENTIALS = { accessKeyId: 'rehearsal', secretAccessKey: 'rehearsal' };
 
-function refuseUnknown(options: object, known: string[], callee: string): void {
+function refuseUnknown(options: unknown, known: string[], callee: string): void {
+  if (!isObject(options)) throw new InputError(`${callee} takes an object of options: ${known.join(', ')}`);
   const unknown = Object.keys(options).find((key) => !known.includes(key));
   if (unknown) throw new InputError(`${callee} has no option ${unknown}${didYouMean(unknown, known)}`);
 }
