@@ -15,7 +15,7 @@ import { buildProvider } from '../lib/cli/build/provider.ts';
 import { cfnLambda, customResource, handWritten, RUNTIME, stackhand } from './cold-start/contenders.ts';
 import { medians, type Row } from './measure.ts';
 
-const ROUNDS = 101;
+const ROUNDS = 301;
 const TARGET_MS = 15;
 const FLOOR = 'hand-written, node:https';
 const OURS = 'Stackhand, by stackhand build';

@@ -108,7 +108,7 @@ async function coldStart(): Promise<Row> {
     const request = requestFor(generateTemplate(3));
     const starting = (module: string) => (): Promise<number> =>
       timeMs(() => execFileSync(process.execPath, [runtime, pathToFileURL(module).href, request]));
-    const { bare, ours } = await medians(41, { bare: starting(bareHandler), ours: starting(BUNDLE) });
+    const { bare, ours } = await medians(201, { bare: starting(bareHandler), ours: starting(BUNDLE) });
     return {
       what: 'cold start, over a bare handler',
       measured: `${ms(ours)} - ${ms(bare)} = ${ms(ours - bare)}`,

@@ -12,7 +12,7 @@ function keysInOrder(_key: string, value: unknown): unknown {
 
 /** 32 hexadecimal digits that stand for some JSON values, whatever the order of their keys. */
 export function digestOf(...values: unknown[]): string {
-  return crypto.createHash('sha256').update(JSON.stringify(values, keysInOrder)).digest('hex').slice(0, 32);
+  return crypto.hash('sha256', JSON.stringify(values, keysInOrder)).slice(0, 32);
 }
 
 export function randomId(): string {
