@@ -50,14 +50,16 @@ export function providerOn(services: () => Services, list: readonly AnyDefinitio
   // As a middleware, the answer would be skipped whenever another returned a value. This wraps the whole chain.
   const executionMode = (
     engine: Engine,
-    before: unknown,
+    before: unknown[],
     _core: unknown,
-    after: unknown,
-    onError: unknown,
+    after: unknown[],
+    onError: unknown[],
     plugin: unknown,
   ): unknown => {
     const chain: Provider['chain'] = (request, context, core) =>
-      engine.runRequest(engine.middyRequest(request, context), before, core, after, onError, plugin);
+      before.length + after.length + onError.length === 0
+        ? core(request)
+        : engine.runRequest(engine.middyRequest(request, context), before, core, after, onError, plugin);
     const provider = { definitions, chain, recent: new Map() };
     const handler = (event: unknown, context: Context): Promise<unknown> =>
       shielded(() => handle(provider, services(), event, context));

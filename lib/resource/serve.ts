@@ -99,18 +99,7 @@ async function decide(delivery: Delivery): Promise<Answer | undefined> {
     return failure(session.record, session.operation, `The ledger cannot be used: ${messageOf(error)}`);
   }
 
-  if (admission.verdict === 'drop') return void log.info('a duplicate was dropped, since the wait has moved on');
-  if (admission.verdict === 'replay') {
-    log.info('a duplicate gets the recorded answer');
-    return admission.answer;
-  }
-  if (admission.verdict === 'wait') {
-    if (canRequeue()) return void (await send(delivery, {}, REQUEUE_SECONDS));
-    const { id, turns } = admission.operation;
-    const twin = Object.keys(turns).length === 1 && admission.blockers.some(({ operation }) => operation === id);
-    if (twin) return void log.info('a duplicate was dropped, since the first delivery is still at work');
-    return conclude(delivery, 'Timed out while an earlier request for this resource was still at work');
-  }
+  if (admission.verdict !== 'run') return standAside(delivery, admission, canRequeue());
 
   if (message.turn === 0) log.info('received', { physicalId: request.PhysicalResourceId });
   const outcome = await outcomeOf(delivery, () => void tidyLate(delivery));
@@ -121,6 +110,25 @@ async function decide(delivery: Delivery): Promise<Answer | undefined> {
     log.error('the next poll was not queued', { error });
     return conclude(delivery, `The wait cannot go on, since its next poll was not queued: ${messageOf(error)}`);
   }
+}
+
+/** Deals with a delivery that may not run: it is a duplicate, or another is in its way. */
+async function standAside(
+  delivery: Delivery,
+  admission: Exclude<Admission, { verdict: 'run' }>,
+  canRequeue: boolean,
+): Promise<Answer | undefined> {
+  const { log } = delivery;
+  if (admission.verdict === 'drop') return void log.info('a duplicate was dropped, since the wait has moved on');
+  if (admission.verdict === 'replay') {
+    log.info('a duplicate gets the recorded answer');
+    return admission.answer;
+  }
+  if (canRequeue) return void (await send(delivery, {}, REQUEUE_SECONDS));
+  const { id, turns } = admission.operation;
+  const twin = Object.keys(turns).length === 1 && admission.blockers.some(({ operation }) => operation === id);
+  if (twin) return void log.info('a duplicate was dropped, since the first delivery is still at work');
+  return conclude(delivery, 'Timed out while an earlier request for this resource was still at work');
 }
 
 async function conclude(delivery: Delivery, outcome: Outcome): Promise<Answer> {

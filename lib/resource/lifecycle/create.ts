@@ -48,11 +48,14 @@ export async function obtain(
   settings: Settings,
   found: Found | undefined,
 ): Promise<Made> {
-  const { record, operation, ledger } = job.session;
+  const { record, operation } = job.session;
   const named = record.things.findLast(({ madeBy, state }) => madeBy === operation.id && state === 'making');
   const existing: Found | undefined = found ?? (named && !definition.find ? { id: named.id } : undefined);
-  if (!existing) return create(job, definition, settings);
+  return existing ? takeOver(job, definition, settings, existing) : create(job, definition, settings);
+}
 
+async function takeOver(job: Job, definition: ResourceDefinition, settings: Settings, existing: Found): Promise<Made> {
+  const { record, operation, ledger } = job.session;
   const { id, ours } = existing;
   const known = thingIn(record, id);
   // One that CloudFormation was told of and never deleted has been retained, and is no longer the stack's to destroy.

@@ -30,7 +30,17 @@ export async function perform(job: Job): Promise<ResourceResponse | Suspended> {
   if (noEcho) job.redactor.add(result.data);
   const answer = { Status: 'SUCCESS', PhysicalResourceId: id, Data: result.data, NoEcho: noEcho } as const;
   if (!definition.ready || untouched) return answer;
+  return (await untilReady(job, definition, settings, result)) ?? answer;
+}
 
+/** Polls `ready`, and adds the attributes that it gives to `result`. Resolves to nothing once the thing is ready. */
+async function untilReady(
+  job: Job,
+  definition: ResourceDefinition,
+  settings: Settings,
+  result: Result,
+): Promise<Suspended | undefined> {
+  const { id, noEcho } = result;
   const { props } = settings;
   const polled = await poll(job, async (state) => {
     const progress = await callHook(job, 'ready', (context) =>
@@ -47,7 +57,7 @@ export async function perform(job: Job): Promise<ResourceResponse | Suspended> {
     Object.assign(result.data, data);
     return { ...progress, done: Boolean(progress.done) };
   });
-  return 'progress' in polled ? answer : { ...polled, result };
+  return 'progress' in polled ? undefined : { ...polled, result };
 }
 
 async function apply(

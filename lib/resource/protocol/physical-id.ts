@@ -17,9 +17,10 @@ export function isPlaceholder(id: string | undefined): boolean {
 
 /** To delete a resource whose Create it cancelled, CloudFormation makes up `<stack>-<logical id>-<random>`. */
 export function looksInvented(id: string | undefined, { StackId, LogicalResourceId }: ResourceRequest): boolean {
-  const [, stack, logicalId, suffix] = /^(.+)-([A-Za-z0-9]+)-([A-Za-z0-9]{6,16})$/.exec(id ?? '') ?? [];
+  if (!id) return false;
+  const [, stack, logicalId, suffix] = /^(.+)-([A-Za-z0-9]+)-([A-Za-z0-9]{6,16})$/.exec(id) ?? [];
   // A provider that imitates the shape most likely ends it with a hash or a time.
-  if (!id || !stack || !logicalId || !suffix || /^[0-9a-f]+$/.test(suffix)) return false;
+  if (!stack || !logicalId || !suffix || /^[0-9a-f]+$/.test(suffix)) return false;
   const { name } = parseStackId(StackId);
   if (id.length < SHORTEST_CUT_ID) return stack === name && logicalId === LogicalResourceId;
   return name.startsWith(stack) && LogicalResourceId.startsWith(logicalId);

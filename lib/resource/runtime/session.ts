@@ -38,7 +38,8 @@ export interface SessionOptions {
 }
 
 export function openSession({ ledger, arrival, invocationId, log }: SessionOptions): Session {
-  const by = `${invocationId}/${randomId()}`;
+  // Nobody else takes a lease in a private ledger.
+  const by = `${invocationId}/${ledger.shared ? randomId() : 'private'}`;
   const superseded = new AbortController();
   let record = blankRecord();
   let operation = arrival.operation;
@@ -88,7 +89,9 @@ export function openSession({ ledger, arrival, invocationId, log }: SessionOptio
   return {
     ledger,
     by,
-    superseded: superseded.signal,
+    get superseded() {
+      return superseded.signal;
+    },
     get record() {
       return record;
     },
