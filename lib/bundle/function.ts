@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, relative, resolve } from 'node:path';
 import { type BuildFailure, type BuildOptions, build, type Metafile, type OutputFile, type Plugin } from 'esbuild';
 import { InputError } from '../input/errors.ts';
+import { compileEagerly } from './eager.ts';
 import { fallBackToThisPackage } from './fallback.ts';
 import { BANNER, type BundleFile, MARK, replaceBundle } from './output.ts';
 
@@ -57,7 +58,7 @@ export async function bundleInMemory(options: BundleOptions): Promise<Bundle> {
     entryNames: name,
     minify,
     external,
-    plugins: [...plugins, globalTimersForMiddy, fallBackToThisPackage],
+    plugins: [...plugins, globalTimersForMiddy, compileEagerly, fallBackToThisPackage],
   };
 
   let result = await run(options.entry, { ...common, entryPoints: [entry] });
