@@ -1,5 +1,7 @@
 // What a template says about its resources' drift: what to ignore, and where secrets go in.
+
 import { isObject } from '../input/json.ts';
+import { isCustomResource } from '../platform/resource-kinds.ts';
 
 export interface Declarations {
   /** Undefined for a resource that the template lacks. */
@@ -19,10 +21,6 @@ const SECURE_REFERENCE = /\{\{resolve:(?:secretsmanager|ssm-secure)/;
 /** Types with an attribute that is a secret, besides custom resources, whose attributes may be NoEcho. */
 const SECRET_SOURCES = new Set(['AWS::IAM::AccessKey', 'AWS::Cognito::UserPoolClient', 'AWS::AppSync::ApiKey']);
 
-export function isCustom(type = ''): boolean {
-  return type.startsWith('Custom::') || type === 'AWS::CloudFormation::CustomResource';
-}
-
 /** `secretParameters` adds to those that the template itself marks NoEcho. */
 export function declarationsOf(template: unknown, secretParameters: string[] = []): Declarations {
   const resource = (logicalId: string, ...keys: string[]): unknown => dig(template, 'Resources', logicalId, ...keys);
@@ -30,7 +28,7 @@ export function declarationsOf(template: unknown, secretParameters: string[] = [
 
   function isSecretName(reference: string): boolean {
     const [name = '', attribute] = reference.split('.');
-    if (attribute !== undefined) return isCustom(typeOf(name)) || SECRET_SOURCES.has(typeOf(name) ?? '');
+    if (attribute !== undefined) return isCustomResource(typeOf(name)) || SECRET_SOURCES.has(typeOf(name) ?? '');
     return secretParameters.includes(name) || /^true$/i.test(String(dig(template, 'Parameters', name, 'NoEcho')));
   }
 

@@ -1,14 +1,11 @@
+import { keysInOrder } from '../input/json.ts';
+
 // Importing `node:crypto` as an ES module would also load Web Crypto, which a cold start would pay for.
 const crypto = process.getBuiltinModule('node:crypto');
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-
-function keysInOrder(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
-}
 
 /** 32 hexadecimal digits that stand for some JSON values, whatever the order of their keys. */
 export function digestOf(...values: unknown[]): string {

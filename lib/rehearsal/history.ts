@@ -1,11 +1,7 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
+import { isStacksOwn } from '../platform/resource-kinds.ts';
 
 const OPENING = /^(CREATE|UPDATE|DELETE)_IN_PROGRESS$/;
-
-/** The type alone would also match a nested stack's row in its parent. */
-export function isStacksOwn(event: StackEvent): boolean {
-  return event.PhysicalResourceId === event.StackId;
-}
 
 /** The end of a history, oldest first, from the event that opened the latest operation. */
 export function latestOperation(events: StackEvent[]): StackEvent[] {

@@ -1,7 +1,7 @@
 import type { ListExportsOutput } from '@aws-sdk/client-cloudformation';
 import { InputError } from '../input/errors.ts';
 import { isObject } from '../input/json.ts';
-import { didYouMean } from '../input/suggest.ts';
+import { refuseUnknownOptions } from '../input/options.ts';
 import type { Part } from '../platform/parts.ts';
 import type { DeployOptions, InstallOptions, Rehearsal, RehearsedStack, RehearseOptions } from './api.ts';
 import { startCloud } from './cloud/index.ts';
@@ -27,8 +27,7 @@ const CREDENTIALS = { accessKeyId: 'rehearsal', secretAccessKey: 'rehearsal' };
 
 function refuseUnknown(options: unknown, known: string[], callee: string): void {
   if (!isObject(options)) throw new InputError(`${callee} takes an object of options: ${known.join(', ')}`);
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown) throw new InputError(`${callee} has no option ${unknown}${didYouMean(unknown, known)}`);
+  refuseUnknownOptions(options, known, callee);
 }
 
 /** A rehearsal together with its insides, for the commands that are built on it. */

@@ -1,7 +1,8 @@
 import type { GetTemplateOutput, StackEvent } from '@aws-sdk/client-cloudformation';
 import { didYouMean } from '../input/suggest.ts';
+import { isStacksOwn } from '../platform/resource-kinds.ts';
 import type { DeployOptions, RehearsedStack } from './api.ts';
-import { failuresOf, isStacksOwn, latestOperation } from './history.ts';
+import { failuresOf, latestOperation } from './history.ts';
 import { findStack } from './operations.ts';
 import type { World } from './world.ts';
 

@@ -1,6 +1,6 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
+import { isStacksOwn } from '../../platform/resource-kinds.ts';
 import { familyOf } from '../../rehearsal/family.ts';
-import { isStacksOwn } from '../../rehearsal/history.ts';
 import type { LogLine, Notice } from '../../rehearsal/index.ts';
 import type { Life, LifeWatcher, OperationResult } from '../../rehearsal/life.ts';
 import type { Stage } from '../../rehearsal/stage.ts';

@@ -1,4 +1,4 @@
-import { isCustomResource } from '../../rehearsal/cloudformation/state/replacement.ts';
+import { isCustomResource } from '../../platform/resource-kinds.ts';
 import type { StandIn } from '../../rehearsal/life.ts';
 import type { Finding, TrialResult } from '../../rehearsal/trials/index.ts';
 import { paint, print, safeLine, table } from '../terminal.ts';

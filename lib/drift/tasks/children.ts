@@ -1,7 +1,8 @@
 // A stack's resources, and those among them that are checked by a task of their own.
 import { paginateListStackResources } from '@aws-sdk/client-cloudformation';
+import { isCustomResource } from '../../platform/resource-kinds.ts';
 import { collect } from '../client.ts';
-import { type Declarations, isCustom, NESTED_STACK } from '../declarations.ts';
+import { type Declarations, NESTED_STACK } from '../declarations.ts';
 import { logicalIdOf } from '../judge.ts';
 import { describeStack, isDeploying, revisionOf } from '../stacks.ts';
 import type { CheckContext, Member, Parent, Place, Resource, Step, Task } from '../types.ts';
@@ -33,11 +34,11 @@ export async function resourcesOf(
 }
 
 export function isChild({ resourceType }: Resource): boolean {
-  return resourceType === NESTED_STACK || isCustom(resourceType);
+  return resourceType === NESTED_STACK || isCustomResource(resourceType);
 }
 
 export function taskFor(resource: Resource, parent: Parent, declared: Declarations): Task {
-  if (isCustom(resource.resourceType)) return { kind: 'custom', place: resource, ...parent };
+  if (isCustomResource(resource.resourceType)) return { kind: 'custom', place: resource, ...parent };
   const { physicalId: stackId = '', ...place } = resource;
   const secretParameters = declared.secretParametersOf(logicalIdOf(resource));
   return { kind: 'stack', place, member: { stackId, path: place.path, secretParameters }, parent };

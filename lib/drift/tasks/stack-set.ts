@@ -8,8 +8,9 @@ import {
   type StackInstanceResourceDriftsSummary,
 } from '@aws-sdk/client-cloudformation';
 import type { DriftSettings } from '../../platform/drift-settings.ts';
+import { isCustomResource } from '../../platform/resource-kinds.ts';
 import { collect } from '../client.ts';
-import { isCustom, NESTED_STACK } from '../declarations.ts';
+import { NESTED_STACK } from '../declarations.ts';
 import { gapAt, judge, merge } from '../judge.ts';
 import type { CheckContext, InstanceTask, Observation, StackSetTask, Step } from '../types.ts';
 import { verdictOfRow } from './rows.ts';
@@ -42,7 +43,9 @@ export async function checkStackSet(task: StackSetTask, context: CheckContext): 
   );
   const resultOf = new Map(results.map((result) => [`${result.Account} ${result.Region}`, result]));
   const instances = await collect(paginateListStackInstances({ client }, addressOf(context)), (page) => page.Summaries);
-  const unseen = (await context.declarations()).types().filter((type) => isCustom(type) || type === NESTED_STACK);
+  const unseen = (await context.declarations())
+    .types()
+    .filter((type) => isCustomResource(type) || type === NESTED_STACK);
   const parts = [...new Set(unseen)].map((type) => gapAt({ path: '*', resourceType: type }, OUT_OF_REACH, true));
   const next: InstanceTask[] = [];
   for (const { Account: account = '', Region: region = '', LastDriftCheckTimestamp } of instances) {

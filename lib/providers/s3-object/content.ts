@@ -1,3 +1,5 @@
+import { keysInOrder, tryJson } from '../../input/json.ts';
+
 export interface Content {
   Body?: string;
   Json?: unknown;
@@ -24,7 +26,7 @@ export function decodeContent(bytes: Buffer, declared: Content): Content {
   if (declared.Body !== undefined) return { Body: bytes.toString() };
   if (declared.Base64 !== undefined) return { Base64: bytes.toString('base64') };
   if (typeof declared.Json === 'string') return { Json: bytes.toString() };
-  return { Json: parseJson(bytes.toString()) ?? bytes.toString() };
+  return { Json: tryJson(bytes.toString()) ?? bytes.toString() };
 }
 
 function fromBase64(text: string): Buffer {
@@ -38,21 +40,7 @@ function fromBase64(text: string): Buffer {
 }
 
 function jsonText(json: unknown): string {
-  if (typeof json !== 'string') return JSON.stringify(json, withSortedKeys);
-  if (parseJson(json) === undefined) throw new Error('Json is text that is not valid JSON: correct it, or use Body');
+  if (typeof json !== 'string') return JSON.stringify(json, keysInOrder);
+  if (tryJson(json) === undefined) throw new Error('Json is text that is not valid JSON: correct it, or use Body');
   return json;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-// CloudFormation does not keep the order of keys, and the same properties must give the same bytes.
-function withSortedKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -1,8 +1,8 @@
 // Reads what went wrong from a finished run.
 
 import { isObject } from '../../input/json.ts';
+import { isCustomResource } from '../../platform/resource-kinds.ts';
 import type { RehearsedStack } from '../api.ts';
-import { isCustomResource } from '../cloudformation/state/replacement.ts';
 import { familyOf } from '../family.ts';
 import type { World } from '../world.ts';
 import { exchangesBelow, type PlacedExchange } from './requests.ts';

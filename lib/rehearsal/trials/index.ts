@@ -1,7 +1,7 @@
 // Each run has a rehearsal of its own, so that what one fault leaves behind cannot be blamed on the next.
 
+import { isCustomResource } from '../../platform/resource-kinds.ts';
 import type { RehearsedStack } from '../api.ts';
-import { isCustomResource } from '../cloudformation/state/replacement.ts';
 import { familyOf } from '../family.ts';
 import { type NamedTemplate, onStage, type Setting, type Stage } from '../stage.ts';
 import { listed, nativeIds, protocolFindings, providersWork, refusals, undeletedIds } from './findings.ts';

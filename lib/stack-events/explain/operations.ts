@@ -1,4 +1,5 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
+import { isStacksOwn } from '../../platform/resource-kinds.ts';
 import { IN_REVIEW, isFailure, isInProgress, isRollback, USER_INITIATED, verbOf } from '../status.ts';
 
 /** One thing that a user asked of a stack, with the rollback and clean-up that followed by themselves. */
@@ -27,13 +28,8 @@ export function statusOf(event: StackEvent): string {
   return event.ResourceStatus ?? '';
 }
 
-/** The type alone would also match a nested stack's row in its parent. */
-export function isOwn(event: StackEvent): boolean {
-  return event.PhysicalResourceId === event.StackId;
-}
-
 export function isStackStatus(event: StackEvent): boolean {
-  return isOwn(event) && Boolean(event.ResourceStatus) && !event.HookStatus;
+  return isStacksOwn(event) && Boolean(event.ResourceStatus) && !event.HookStatus;
 }
 
 /** Whether a stack's status event opens an operation, given the one before it. */

@@ -1,6 +1,7 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
+import { isStacksOwn } from '../../platform/resource-kinds.ts';
 import { isInProgress, isRollback, STACK_TYPE } from '../status.ts';
-import { isOwn, isStackStatus, statusOf, timeOf } from './operations.ts';
+import { isStackStatus, statusOf, timeOf } from './operations.ts';
 
 export type Phase = 'forward' | 'cleanup' | 'rollback' | 'rollback-cleanup';
 
@@ -23,7 +24,7 @@ export type NestedEvents = ReadonlyMap<string, StackEvent[]>;
 /** The ARN of the nested stack that a row of its parent stands for. The first row does not have it yet. */
 export function nestedStackOf(event: StackEvent): string | undefined {
   const { ResourceType, PhysicalResourceId } = event;
-  const isNested = ResourceType === STACK_TYPE && !isOwn(event) && PhysicalResourceId?.startsWith('arn:');
+  const isNested = ResourceType === STACK_TYPE && !isStacksOwn(event) && PhysicalResourceId?.startsWith('arn:');
   return isNested ? PhysicalResourceId : undefined;
 }
 
@@ -40,7 +41,7 @@ export function timelineOf(root: StackEvent[], nested: NestedEvents): Step[] {
     const turns: { time: number; phase: Phase }[] = [];
     const children = new Map<string, string>();
     for (const event of events) {
-      const [status, time, own] = [statusOf(event), timeOf(event), isOwn(event)];
+      const [status, time, own] = [statusOf(event), timeOf(event), isStacksOwn(event)];
       const outer = outerPhaseAt?.(time);
       const phase = turns.at(-1)?.phase ?? outer ?? 'forward';
       const path = own ? stackPath : [stackPath, event.LogicalResourceId].filter(Boolean).join('/');

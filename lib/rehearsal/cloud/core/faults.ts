@@ -1,5 +1,5 @@
 import { InputError } from '../../../input/errors.ts';
-import { didYouMean } from '../../../input/suggest.ts';
+import { refuseUnknownOptions } from '../../../input/options.ts';
 import { matchesWildcard } from '../../../policy/wildcard.ts';
 import type { Fault, FaultHandle, ServiceCall } from '../../observations.ts';
 
@@ -33,10 +33,7 @@ function check(fault: Fault): void {
   if (typeof Reflect.get(fault, field) !== 'string') {
     throw new InputError(`a fault of kind ${fault.kind} needs "${field}", a name or a pattern such as "*"`);
   }
-  const known = ['kind', 'rate', 'times', field, ...optional];
-  const unknown = Object.keys(fault).find((key) => !known.includes(key));
-  if (unknown)
-    throw new InputError(`a fault of kind ${fault.kind} has no option ${unknown}${didYouMean(unknown, known)}`);
+  refuseUnknownOptions(fault, ['kind', 'rate', 'times', field, ...optional], `a fault of kind ${fault.kind}`);
   if (fault.kind === 'error' && !/^[45]\d\d$/.test(String(fault.status ?? 500))) {
     throw new InputError(`a fault's status is from 400 to 599, not ${fault.status}`);
   }

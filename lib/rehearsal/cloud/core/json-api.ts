@@ -1,6 +1,6 @@
+import { isObject, own, tryJson } from '../../../input/json.ts';
 import type { HttpAnswer } from '../types.ts';
 import { ServiceError, unsupported } from './errors.ts';
-import { entryOf, isRecord, tryJson } from './values.ts';
 import { jsonAnswer, refuseAsJson } from './wire.ts';
 import type { Api, Caller, Need } from './world.ts';
 
@@ -19,10 +19,10 @@ export interface JsonOperation<Input> {
 export function jsonApi<Input>(service: string, operations: Record<string, JsonOperation<Input>>): Api {
   return ({ headers, body }) => {
     const name = String(headers['x-amz-target'] ?? '').split('.')[1] ?? 'the Query protocol';
-    const operation = entryOf(operations, name);
+    const operation = own(operations, name);
     if (!operation) throw unsupported(`${service}:${name}`);
     const parsed = body.length > 0 ? tryJson(body.toString()) : {};
-    if (!isRecord(parsed)) throw new ServiceError(400, 'SerializationException', 'The body is not a JSON object');
+    if (!isObject(parsed)) throw new ServiceError(400, 'SerializationException', 'The body is not a JSON object');
     const input = parsed as Input;
     const action = `${service}:${operation.action ?? name}`;
     const further = operation.also?.(input);

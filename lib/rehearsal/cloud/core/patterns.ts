@@ -1,8 +1,8 @@
 // The pattern language that EventBridge rules, SNS filter policies and Lambda's filter criteria share.
 
+import { isObject, own } from '../../../input/json.ts';
 import { inSubnet } from '../../../policy/iam-conditions.ts';
 import { matchesWildcard } from '../../../policy/wildcard.ts';
-import { entryOf, isRecord } from './values.ts';
 
 type Operator = (value: unknown, argument: unknown) => boolean;
 
@@ -10,7 +10,7 @@ const onText =
   (test: (value: string, argument: string) => boolean): Operator =>
   (value, argument) => {
     if (typeof value !== 'string') return false;
-    if (isRecord(argument)) return test(value.toLowerCase(), String(argument['equals-ignore-case']).toLowerCase());
+    if (isObject(argument)) return test(value.toLowerCase(), String(argument['equals-ignore-case']).toLowerCase());
     return [argument].flat().some((one) => test(value, String(one)));
   };
 
@@ -30,17 +30,17 @@ const OPERATORS: Record<string, Operator> = {
   wildcard: onText((value, argument) => matchesWildcard(argument.replaceAll('?', '\0'), value.replaceAll('?', '\0'))),
   cidr: onText(inSubnet),
   'anything-but': (value, argument) => value !== undefined && ![argument].flat().some((one) => fits(one, value)),
-  exists: (value, argument) => (value !== undefined && !isRecord(value)) === (String(argument) === 'true'),
+  exists: (value, argument) => (value !== undefined && !isObject(value)) === (String(argument) === 'true'),
   numeric: (value, argument) =>
     typeof value === 'number' &&
     [argument]
       .flat()
-      .every((term, at, terms) => at % 2 || entryOf(RELATIONS, String(term))?.(value, Number(terms[at + 1]))),
+      .every((term, at, terms) => at % 2 || own(RELATIONS, String(term))?.(value, Number(terms[at + 1]))),
 };
 
 function fits(rule: unknown, value: unknown): boolean {
-  if (!isRecord(rule)) return rule === value;
-  return Object.entries(rule).every(([name, argument]) => entryOf(OPERATORS, name)?.(value, argument));
+  if (!isObject(rule)) return rule === value;
+  return Object.entries(rule).every(([name, argument]) => own(OPERATORS, name)?.(value, argument));
 }
 
 /** Where the event holds a list, one of its members has to match. */
@@ -51,23 +51,23 @@ export function matchesPattern(pattern: unknown, event: unknown): boolean {
     Object.entries(pattern as object).every(([key, inner]) =>
       key === '$or'
         ? (inner as unknown[]).some((branch) => matchesPattern(branch, candidate))
-        : matchesPattern(inner, isRecord(candidate) ? entryOf(candidate, key) : undefined),
+        : matchesPattern(inner, isObject(candidate) ? own(candidate, key) : undefined),
     ),
   );
 }
 
 /** What is wrong with a pattern, if anything. */
 export function patternProblem(pattern: unknown): string | undefined {
-  if (!isRecord(pattern)) return 'it is not a JSON object';
+  if (!isObject(pattern)) return 'it is not a JSON object';
   return Object.entries(pattern)
     .map(([key, inner]) => {
       if (key === '$or')
         return Array.isArray(inner) ? inner.map(patternProblem).find(Boolean) : '"$or" must be an array';
-      if (isRecord(inner)) return patternProblem(inner);
+      if (isObject(inner)) return patternProblem(inner);
       if (!Array.isArray(inner)) return `"${key}" must be an object or an array`;
       if (inner.length === 0) return `"${key}": empty arrays are not allowed`;
-      const names = inner.filter(isRecord).flatMap(Object.keys);
-      const unknown = names.find((name) => !entryOf(OPERATORS, name));
+      const names = inner.filter(isObject).flatMap(Object.keys);
+      const unknown = names.find((name) => !own(OPERATORS, name));
       return unknown && `unrecognized match type ${unknown}`;
     })
     .find(Boolean);

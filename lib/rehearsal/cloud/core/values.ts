@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { tryJson } from '../../../input/json.ts';
 
 export interface Tag {
   Key: string;
@@ -12,19 +13,6 @@ export function randomText(length: number, alphabet = 'ABCDEFGHIJKLMNOPQRSTUVWXY
 /** CloudFormation hands booleans on as text. */
 export function isTrue(value: unknown): boolean {
   return String(value).toLowerCase() === 'true';
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-/** Undefined for text that is not JSON. */
-export function tryJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** A property of type Json may hold a document or its text. */
@@ -42,9 +30,4 @@ export function toTagList(tags: Iterable<[string, string]>): Tag[] {
 
 export function toTagMap(tags: Tag | Tag[] = []): Map<string, string> {
   return new Map([tags].flat().map(({ Key, Value }) => [String(Key), String(Value ?? '')]));
-}
-
-/** Looks a name that came from outside up in a table, where `constructor` is no entry. */
-export function entryOf<T>(table: Record<string, T>, name: string): T | undefined {
-  return Object.hasOwn(table, name) ? table[name] : undefined;
 }

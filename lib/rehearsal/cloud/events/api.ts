@@ -1,6 +1,6 @@
+import { isObject, tryJson } from '../../../input/json.ts';
 import { ServiceError, unsupported } from '../core/errors.ts';
 import { type JsonOperation, jsonApi } from '../core/json-api.ts';
-import { isRecord, tryJson } from '../core/values.ts';
 import { type Api, arnOf, type Caller, nameIn, type World } from '../core/world.ts';
 import { putEvent, type Rules } from './rules.ts';
 
@@ -26,7 +26,7 @@ export function eventsApi(world: World, rules: Rules): Api {
       return { ErrorCode: 'InvalidArgument', ErrorMessage: 'Source and DetailType are required.' };
     if (Source.startsWith('aws.'))
       return { ErrorCode: 'NotAuthorizedForSourceException', ErrorMessage: 'Not authorized for the source.' };
-    if (!isRecord(detail)) return { ErrorCode: 'MalformedDetail', ErrorMessage: 'Detail is malformed.' };
+    if (!isObject(detail)) return { ErrorCode: 'MalformedDetail', ErrorMessage: 'Detail is malformed.' };
     return {
       EventId: putEvent(
         world,

@@ -1,10 +1,11 @@
 // EventBridge's default bus.
 
 import { randomUUID } from 'node:crypto';
+import { tryJson } from '../../../input/json.ts';
 import { type Cause, hold, NO_CAUSE } from '../core/causes.ts';
 import { deliver } from '../core/deliver.ts';
 import { matchesPattern } from '../core/patterns.ts';
-import { asText, tryJson } from '../core/values.ts';
+import { asText } from '../core/values.ts';
 import { asService, type Principal, type World } from '../core/world.ts';
 import type { Schedule } from './schedule.ts';
 

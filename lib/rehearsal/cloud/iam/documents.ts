@@ -1,14 +1,15 @@
+import { isObject } from '../../../input/json.ts';
 import { type PolicyDocument, type Statement, statementsOf } from '../../../policy/iam.ts';
 import { isConditionOperator } from '../../../policy/iam-conditions.ts';
 import { ServiceError } from '../core/errors.ts';
-import { asDocument, isRecord } from '../core/values.ts';
+import { asDocument } from '../core/values.ts';
 
 type Kind = 'identity' | 'trust' | 'resource';
 
 const MEMBER = /^(?:Sid|Effect|Condition|(?:Not)?(?:Action|Resource|Principal))$/;
 
 function problemWith(statement: Statement, kind: Kind): string | undefined {
-  if (!isRecord(statement)) return 'is not an object';
+  if (!isObject(statement)) return 'is not an object';
   const stranger = Object.keys(statement).find((key) => !MEMBER.test(key));
   if (stranger) return `has the unknown member ${stranger}`;
   if (kind !== 'resource' && /[^A-Za-z\d]/.test(String(statement.Sid ?? '')))
@@ -33,7 +34,7 @@ function problemWith(statement: Statement, kind: Kind): string | undefined {
 /** Reads a policy, from its text too, and refuses one that AWS would. */
 export function toPolicy(value: unknown, kind: Kind, code = 'MalformedPolicyDocument'): PolicyDocument {
   const document = asDocument(value) as PolicyDocument;
-  const statements = isRecord(document) ? statementsOf(document) : [];
+  const statements = isObject(document) ? statementsOf(document) : [];
   if (statements.length === 0) throw new ServiceError(400, code, 'The policy must be JSON with at least one Statement');
   const { Version = '2012-10-17' } = document;
   if (!/^(?:2012|2008)-10-17/.test(Version))

@@ -1,5 +1,5 @@
+import { own } from '../../../input/json.ts';
 import type { PolicyDocument } from '../../../policy/iam.ts';
-import { entryOf } from '../core/values.ts';
 
 const LOGS = ['logs:CreateLogGroup', 'logs:CreateLogStream', 'logs:PutLogEvents'];
 const S3_READ = ['s3:Get*', 's3:List*', 's3:Describe*'];
@@ -54,6 +54,6 @@ const ACTIONS: Record<string, string[]> = {
 };
 
 export function awsManagedPolicy(arn: string): PolicyDocument | undefined {
-  const Action = entryOf(ACTIONS, arn.split(':iam::aws:policy/')[1] ?? '');
+  const Action = own(ACTIONS, arn.split(':iam::aws:policy/')[1] ?? '');
   return Action && { Statement: { Effect: 'Allow', Action, Resource: '*' } };
 }

@@ -1,6 +1,6 @@
 import type { UpdateFunctionConfigurationRequest } from '@aws-sdk/client-lambda';
+import { tryJson } from '../../../input/json.ts';
 import { ServiceError, unsupported } from '../core/errors.ts';
-import { tryJson } from '../core/values.ts';
 import { jsonAnswer, refuseAsJson } from '../core/wire.ts';
 import type { Api, Caller } from '../core/world.ts';
 import type { HttpAnswer, HttpCall } from '../types.ts';

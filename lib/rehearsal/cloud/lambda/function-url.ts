@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { APIGatewayProxyStructuredResultV2 } from 'aws-lambda';
+import { isObject } from '../../../input/json.ts';
 import { ServiceError } from '../core/errors.ts';
-import { isRecord } from '../core/values.ts';
 import { jsonAnswer, refuseAsJson } from '../core/wire.ts';
 import type { Api } from '../core/world.ts';
 import type { HttpAnswer, HttpCall } from '../types.ts';
@@ -51,7 +51,7 @@ function eventOf(call: HttpCall, id: string, path: string, query: string, now: n
 }
 
 function answerOf(payload: unknown): HttpAnswer {
-  if (!isRecord(payload) || payload.statusCode === undefined) return jsonAnswer(payload);
+  if (!isObject(payload) || payload.statusCode === undefined) return jsonAnswer(payload);
   const { statusCode, headers = {}, body = '', isBase64Encoded } = payload as APIGatewayProxyStructuredResultV2;
   const given = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)]);
   return {

@@ -1,8 +1,8 @@
 // An event source mapping: Lambda polls a queue with the function's role, and deletes what the function took.
 
+import { isObject, tryJson } from '../../../input/json.ts';
 import { hold, merge } from '../core/causes.ts';
 import { matchesPattern } from '../core/patterns.ts';
-import { isRecord, tryJson } from '../core/values.ts';
 import type { Need } from '../core/world.ts';
 import { systemAttributes } from '../sqs/messages.ts';
 import { consume, countVisible, type Message, type Queue, receive, remove } from '../sqs/queue.ts';
@@ -50,9 +50,9 @@ function recordOf({ arn, world }: Queue, message: Message) {
 
 /** The ids that a function reports as failed. A report that is malformed, or names a stranger, fails them all. */
 function failedIds(payload: unknown, ids: string[]): string[] {
-  const failures = (isRecord(payload) && payload.batchItemFailures) || [];
+  const failures = (isObject(payload) && payload.batchItemFailures) || [];
   if (!Array.isArray(failures)) return ids;
-  const named = failures.map((item) => item?.itemIdentifier);
+  const named = failures.map((item) => Object(item).itemIdentifier);
   return named.every((id) => ids.includes(id)) ? named : ids;
 }
 

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { tryJson } from '../../../input/json.ts';
 import type { Statement } from '../../../policy/iam.ts';
 import { patternProblem } from '../core/patterns.ts';
-import { isTrue, randomText, tryJson } from '../core/values.ts';
+import { isTrue, randomText } from '../core/values.ts';
 import { arnOf, nameIn } from '../core/world.ts';
 import { URL_PREFIX } from '../lambda/function-url.ts';
 import { DEFAULT_ASYNC_SETTINGS, functionArnOf, functionNameIn, requireFunction, roleOf } from '../lambda/functions.ts';

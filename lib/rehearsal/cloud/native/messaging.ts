@@ -1,5 +1,6 @@
+import { tryJson } from '../../../input/json.ts';
 import { patternProblem } from '../core/patterns.ts';
-import { asDocument, asText, isTrue, type Tag, toTagMap, tryJson } from '../core/values.ts';
+import { asDocument, asText, isTrue, type Tag, toTagMap } from '../core/values.ts';
 import { arnOf, nameIn } from '../core/world.ts';
 import { isDefaultBus } from '../events/api.ts';
 import { putRule, type Target } from '../events/rules.ts';

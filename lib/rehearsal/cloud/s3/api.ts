@@ -1,6 +1,6 @@
+import { own } from '../../../input/json.ts';
 import { ServiceError, unsupported } from '../core/errors.ts';
 import { pageOf } from '../core/paging.ts';
-import { entryOf } from '../core/values.ts';
 import { parseXml, refuseAsS3, xmlAnswer } from '../core/wire.ts';
 import type { Api, Need, World } from '../core/world.ts';
 import { signatureOf } from '../gateway/routes.ts';
@@ -121,7 +121,7 @@ export function s3Api(world: World, buckets: Buckets): Api {
         refuse: refuseAsS3,
       };
     }
-    const [action, run] = entryOf(OPERATIONS, shape) ?? [];
+    const [action, run] = own(OPERATIONS, shape) ?? [];
     if (!action || !run) throw unsupported(`S3's ${shape}`);
     const versioned = query.has('versionId') ? action.replace('Object', 'ObjectVersion') : action;
     const need = { ...needOnBucket(world, buckets, name, versioned, key), context: conditionKeys(call, query) };

@@ -1,7 +1,7 @@
+import { own } from '../../../input/json.ts';
 import { runBatch } from '../core/batch.ts';
 import { unsupported } from '../core/errors.ts';
 import { pageOf } from '../core/paging.ts';
-import { entryOf } from '../core/values.ts';
 import { queryAnswer, refuseAsQuery } from '../core/wire.ts';
 import { type Api, arnOf, type Caller, type MessageAttribute, type World } from '../core/world.ts';
 import { maxBytesOf, publish } from './publish.ts';
@@ -103,7 +103,7 @@ export function snsApi(world: World, topics: Topics): Api {
   return ({ body }) => {
     const input: Fields = Object.fromEntries(new URLSearchParams(body.toString()));
     const { Action = '', Name } = input;
-    const operation = entryOf(OPERATIONS, Action);
+    const operation = own(OPERATIONS, Action);
     if (!(operation || PASSED_ON.includes(Action)) || input.PhoneNumber)
       throw unsupported(`sns:${Action}${operation ? ' to a phone number' : ''}`);
     const named = input.TopicArn ?? input.TargetArn ?? input.ResourceArn ?? input.SubscriptionArn;

@@ -1,9 +1,10 @@
 import { hash, randomUUID } from 'node:crypto';
+import { isObject, tryJson } from '../../../input/json.ts';
 import { hold } from '../core/causes.ts';
 import { deliver } from '../core/deliver.ts';
 import type { SqsMessage } from '../core/messaging.ts';
 import { matchesPattern } from '../core/patterns.ts';
-import { isRecord, isTrue, tryJson } from '../core/values.ts';
+import { isTrue } from '../core/values.ts';
 import { asService, type Parcel, type World } from '../core/world.ts';
 import { checkAttributes } from '../sqs/messages.ts';
 import { invalidParameter, type Subscription, subscriptionsOf, type Topic, type Topics } from './topics.ts';
@@ -40,7 +41,7 @@ function isWanted({ attributes: { FilterPolicy, FilterPolicyScope } }: Subscript
     /^(Number|String\.Array)/.test(DataType) ? tryJson(StringValue) : StringValue,
   ]);
   const examined = FilterPolicyScope === 'MessageBody' ? tryJson(parcel.body) : Object.fromEntries(values);
-  return isRecord(examined) && Object.keys(examined).length > 0 && matchesPattern(tryJson(FilterPolicy), examined);
+  return isObject(examined) && Object.keys(examined).length > 0 && matchesPattern(tryJson(FilterPolicy), examined);
 }
 
 /** fauxqs delivers only to its own queues, unchecked. So it is shown one subscriber, whose queue hands the message back. */

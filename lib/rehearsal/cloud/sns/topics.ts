@@ -1,8 +1,8 @@
+import { tryJson } from '../../../input/json.ts';
 import type { PolicyDocument } from '../../../policy/iam.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { SnsStore } from '../core/messaging.ts';
 import { patternProblem } from '../core/patterns.ts';
-import { tryJson } from '../core/values.ts';
 import { arnOf, type Need, nameIn, tagContext, type World } from '../core/world.ts';
 import { toPolicy } from '../iam/documents.ts';
 

@@ -1,6 +1,6 @@
+import { tryJson } from '../../../input/json.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { SqsMessage } from '../core/messaging.ts';
-import { tryJson } from '../core/values.ts';
 import type { Parcel } from '../core/world.ts';
 import { add, change, diverted, type Message, type Queue } from './queue.ts';
 

@@ -1,7 +1,7 @@
+import { tryJson } from '../../../input/json.ts';
 import type { PolicyDocument } from '../../../policy/iam.ts';
 import { ServiceError } from '../core/errors.ts';
 import type { SqsStore } from '../core/messaging.ts';
-import { tryJson } from '../core/values.ts';
 import { arnOf, type Need, nameIn, tagContext, type World } from '../core/world.ts';
 import { toPolicy } from '../iam/documents.ts';
 import { requireWithin } from './messages.ts';

@@ -1,11 +1,11 @@
 // The Query protocol: a form comes in, and XML goes out.
 
+import { isObject } from '../../../input/json.ts';
 import { queryAnswer, refuseAsQuery } from '../../cloud/core/wire.ts';
 import type { HttpCall, NamedCall } from '../../cloud/types.ts';
 import { ApiError, invalid } from '../state/errors.ts';
 import type { Properties, World } from '../state/model.ts';
 import { arnOf, findStack } from '../state/stacks.ts';
-import { isRecord } from '../state/values.ts';
 import { perform } from './actions.ts';
 
 // A form holds only text, and writes an empty list as an empty value.
@@ -46,7 +46,7 @@ function decoded(name: string, fields: Field[]): unknown {
   ]);
   const structure = Object.fromEntries(members);
   // An object lists integer keys in ascending order, which is the list's.
-  return isRecord(structure.member) ? Object.values(structure.member) : structure;
+  return isObject(structure.member) ? Object.values(structure.member) : structure;
 }
 
 function inputOf(form: URLSearchParams): Properties {
@@ -60,7 +60,7 @@ function encoded(value: unknown): unknown {
   if (typeof value === 'string') return value.replace(NOT_XML, '\ufffd');
   if (value instanceof Date) return value.toISOString();
   if (Array.isArray(value)) return { member: value.map(encoded) };
-  if (!isRecord(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, encoded(member)]));
 }
 

@@ -1,16 +1,15 @@
 // Works out what an update would do, without doing it.
 
 import type { PolicyAction, ResourceChange } from '@aws-sdk/client-cloudformation';
+import { isObject } from '../../../input/json.ts';
 import { defaultDeletionPolicy } from '../../../platform/resource-facts.ts';
 import { type Reference, referencesOf } from '../../../template/references.ts';
 import { evaluateResource, valueFrom, wantedOf } from '../definition/deployed.ts';
-
 import { createScope, type Scope } from '../definition/scope.ts';
-
 import { STACK_TYPE } from '../state/events.ts';
 import { masked } from '../state/masking.ts';
 import type { Definition, Instance, PlannedResource, Properties, Stack, Wanted, World } from '../state/model.ts';
-import { isRecord, isUnknown, memberOf, same, stringified, UNKNOWN } from '../state/values.ts';
+import { isUnknown, memberOf, same, stringified, UNKNOWN } from '../state/values.ts';
 import { type Cause, detailsOf, replacementOf } from './details.ts';
 
 /** Resolves to the id of a nested stack's change set, and whether that changes anything. */
@@ -38,7 +37,7 @@ function tolerant(scope: Scope, unsettled: (reference: Reference) => boolean): S
       return scope.evaluate(value, path);
     } catch (error) {
       if (!referencesOf(value, scope.holds).some(unsettled)) throw error;
-      if (!isRecord(value) || Object.keys(value).some((key) => key.startsWith('Fn::') || key === 'Ref')) return UNKNOWN;
+      if (!isObject(value) || Object.keys(value).some((key) => key.startsWith('Fn::') || key === 'Ref')) return UNKNOWN;
       const members = Object.entries(value).map(([key, member]) => [key, evaluate(member, [...path, key])]);
       return Object.fromEntries(members.filter(([, member]) => member !== undefined));
     }

@@ -1,12 +1,13 @@
 // Evaluating a template against the resources that exist.
 
 import type { Output } from '@aws-sdk/client-cloudformation';
+import { isObject } from '../../../input/json.ts';
 import { resourceFacts } from '../../../platform/resource-facts.ts';
+import { isCustomResource } from '../../../platform/resource-kinds.ts';
 import { STACK_TYPE } from '../state/events.ts';
 import { inventValue } from '../state/invented-values.ts';
 import type { Definition, Instance, PlannedResource, Stack, Wanted, World } from '../state/model.ts';
-import { isCustomResource } from '../state/replacement.ts';
-import { isRecord, memberOf, recordOf } from '../state/values.ts';
+import { memberOf, recordOf } from '../state/values.ts';
 import { resolveParameters } from './dynamic-references.ts';
 import { liveMembers } from './outline.ts';
 import { createScope, type Scope } from './scope.ts';
@@ -61,7 +62,7 @@ export function evaluateResource(scope: Scope, { logicalId, type, declaration, d
     throw new Error(`Unrecognized ${name} ${value} for resource ${logicalId}`);
   };
   const properties = evaluated('Properties') ?? {};
-  if (!isRecord(properties)) throw new Error(`Resources.${logicalId}.Properties must evaluate to an object`);
+  if (!isObject(properties)) throw new Error(`Resources.${logicalId}.Properties must evaluate to an object`);
   return {
     properties,
     metadata: evaluated('Metadata'),

@@ -1,11 +1,12 @@
 // The forms that CloudFormation insists on. The shared evaluator takes more, because transforms do.
 
+import { isObject } from '../../../input/json.ts';
+import { isCustomResource } from '../../../platform/resource-kinds.ts';
 import type { Template } from '../../../template/index.ts';
 import { eachCall } from '../../../template/references.ts';
 import { invalid } from '../state/errors.ts';
 import type { Properties } from '../state/model.ts';
-import { isCustomResource } from '../state/replacement.ts';
-import { isRecord, memberOf, recordOf } from '../state/values.ts';
+import { memberOf, recordOf } from '../state/values.ts';
 
 const MAX_DESCRIPTION_BYTES = 1024;
 const PARAMETER_MEMBERS =
@@ -52,9 +53,9 @@ function checkHeader({ AWSTemplateFormatVersion: version = '2010-09-09', Descrip
 
 function checkMapping(mapping: Properties, place: string): void {
   for (const [key, row] of Object.entries(mapping)) {
-    if (!isRecord(row)) refuse(`${place}/${key}`, 'Every Mappings member must have two levels of keys.');
+    if (!isObject(row)) refuse(`${place}/${key}`, 'Every Mappings member must have two levels of keys.');
     for (const [name, value] of Object.entries(row))
-      if (isRecord(value)) refuse(`${place}/${key}/${name}`, 'Every Mappings attribute must be a String or a List.');
+      if (isObject(value)) refuse(`${place}/${key}/${name}`, 'Every Mappings attribute must be a String or a List.');
   }
 }
 

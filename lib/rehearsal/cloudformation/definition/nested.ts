@@ -1,6 +1,7 @@
 import type { Tag } from '@aws-sdk/client-cloudformation';
+import { isObject } from '../../../input/json.ts';
 import type { Definition, Properties } from '../state/model.ts';
-import { isRecord, recordOf } from '../state/values.ts';
+import { recordOf } from '../state/values.ts';
 import type { DefinitionRequest } from './prepare.ts';
 
 /** The request that an `AWS::CloudFormation::Stack` stands for. Tags and capabilities are passed down, topics are not. */
@@ -8,7 +9,7 @@ export function nestedRequest(parent: Definition, properties: Properties): Defin
   const { TemplateURL, Parameters, NotificationARNs = [], Tags = [] } = properties;
   if (typeof TemplateURL !== 'string') throw new Error('Property TemplateURL cannot be empty.');
   const values = Object.entries(recordOf(Parameters));
-  if (values.some(([, value]) => Array.isArray(value) || isRecord(value)))
+  if (values.some(([, value]) => Array.isArray(value) || isObject(value)))
     throw new Error('Value of property Parameters must be an object with String (or simple type) properties');
   const tags = [...parent.tags, ...([Tags].flat() as Tag[])];
   return {

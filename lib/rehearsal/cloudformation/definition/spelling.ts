@@ -3,9 +3,9 @@
 
 import { closest } from '../../../input/suggest.ts';
 import { publishedTypes, resourceFacts } from '../../../platform/resource-facts.ts';
+import { isCustomResource } from '../../../platform/resource-kinds.ts';
 import { invalid } from '../state/errors.ts';
 import type { PlannedResource, Stack, World } from '../state/model.ts';
-import { isCustomResource } from '../state/replacement.ts';
 import { recordOf } from '../state/values.ts';
 
 const IF_NEW = 'If AWS has added it since this release, give the resource a script with standIn: true.';

@@ -1,10 +1,11 @@
 // What CloudFormation checks of a template before it knows any parameter's value.
 
+import { isObject } from '../../../input/json.ts';
 import type { Resource, Template } from '../../../template/index.ts';
 import { referencesOf } from '../../../template/references.ts';
 import { type ApiError, bracketed, invalid } from '../state/errors.ts';
 import type { Properties } from '../state/model.ts';
-import { isRecord, memberOf, recordOf } from '../state/values.ts';
+import { memberOf, recordOf } from '../state/values.ts';
 import { checkGrammar } from './grammar.ts';
 
 const SECTIONS = [
@@ -75,7 +76,7 @@ function checkSections(template: Properties): void {
     for (const [name, member] of members) {
       if (section !== 'Mappings' && !/^[A-Za-z0-9]{1,255}$/.test(name))
         throw formatError(`${section.slice(0, -1)} name ${name} is non alphanumeric.`);
-      if (!isRecord(member)) throw formatError(`[/${section}/${name}] Every ${section} member must be an object.`);
+      if (!isObject(member)) throw formatError(`[/${section}/${name}] Every ${section} member must be an object.`);
     }
   }
 }
@@ -93,7 +94,7 @@ function checkResource(template: Template, logicalId: string, declaration: Prope
   if (typeof Type !== 'string')
     throw formatError(`[/Resources/${logicalId}] Every Resources object must contain a Type member.`);
   if (!RESOURCE_TYPE.test(Type)) throw formatError(`Unrecognized resource types: [${Type}]`);
-  if (!isRecord(Properties)) throw formatError(`[/Resources/${logicalId}/Properties] Properties must be an object.`);
+  if (!isObject(Properties)) throw formatError(`[/Resources/${logicalId}/Properties] Properties must be an object.`);
   const stray = Object.keys(declaration).find((key) => !ATTRIBUTES.includes(key));
   if (stray) throw invalid(`Invalid template resource property '${stray}' in ${logicalId}`);
   if (memberOf(template.Parameters, logicalId))
@@ -120,7 +121,7 @@ function checkReferences(template: Template, section: 'Resources' | 'Outputs'): 
 /** Also those that nothing uses. */
 function checkConditions({ Conditions, Parameters }: Template): void {
   for (const [name, condition] of Object.entries(recordOf(Conditions)))
-    if (!isRecord(condition))
+    if (!isObject(condition))
       throw formatError(
         `[/Conditions/${name}] Conditions can only be boolean operations on parameters and other conditions`,
       );

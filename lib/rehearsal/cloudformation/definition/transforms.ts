@@ -2,13 +2,14 @@
 
 import { randomUUID } from 'node:crypto';
 import { parseDocument } from '../../../input/documents.ts';
+import { isObject } from '../../../input/json.ts';
 import { placed } from '../../../input/place.ts';
 import { expand, type Template } from '../../../template/index.ts';
 import { checkShape } from '../../../template/shape.ts';
 import { invalid, messageOf, unsupported } from '../state/errors.ts';
 import type { Definition, Properties, Stack, World } from '../state/model.ts';
 import { isStandInFunction } from '../state/stand-ins.ts';
-import { isRecord, isUnknown, recordOf, same } from '../state/values.ts';
+import { isUnknown, recordOf, same } from '../state/values.ts';
 import { parametersOf, staticScope } from './scope.ts';
 
 const SNIPPET_KEY = 'Fn::Transform';
@@ -60,7 +61,7 @@ async function include({ world }: Context, fragment: unknown, { Location }: Prop
   if (!body) throw new Error(`S3 object does not exist: ${Location}`);
   // AWS takes no short forms in a snippet.
   const snippet = parseDocument(body.toString(), { file: String(Location) }).value;
-  return isRecord(snippet) ? { ...recordOf(fragment), ...snippet } : snippet;
+  return isObject(snippet) ? { ...recordOf(fragment), ...snippet } : snippet;
 }
 
 /** Stackhand's evaluator stands in for AWS's, less the functions that only Stackhand has. */
@@ -167,7 +168,7 @@ export async function runTransforms(world: World, stack: Stack, definition: Defi
   const context = { world, stack, definition };
   const { Transform, ...rest } = definition.template;
   const result = await applyAll(context, Transform, await withSnippets(context, rest));
-  if (!isRecord(result)) throw new Error('Template format error: a transform returned something that is no template');
+  if (!isObject(result)) throw new Error('Template format error: a transform returned something that is no template');
   if (!same(result.Parameters ?? {}, rest.Parameters ?? {}))
     throw new Error('Template format error: a transform may not change the Parameters section');
   const { Transform: _, ...processed } = result;

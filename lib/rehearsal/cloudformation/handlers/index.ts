@@ -1,6 +1,6 @@
+import { isCustomResource } from '../../../platform/resource-kinds.ts';
 import { STACK_TYPE } from '../state/events.ts';
 import type { Handler, Kind, World } from '../state/model.ts';
-import { isCustomResource } from '../state/replacement.ts';
 import { isStandInFunction } from '../state/stand-ins.ts';
 import { customResource, customStandIn } from './custom-resource.ts';
 import { macro } from './macro.ts';

@@ -1,5 +1,6 @@
+import { isObject } from '../../../input/json.ts';
 import type { Properties } from '../state/model.ts';
-import { isRecord, recordOf, stringified } from '../state/values.ts';
+import { recordOf, stringified } from '../state/values.ts';
 
 const MAX_BYTES = 4096;
 const MAX_ID_BYTES = 1024;
@@ -41,7 +42,7 @@ function memberFault(response: Properties, request: Properties): string | undefi
   const altered = ['StackId', 'RequestId', 'LogicalResourceId'].find((name) => response[name] !== request[name]);
   if (altered) return `${altered} must repeat that of the request`;
   if (response.Reason !== undefined && typeof response.Reason !== 'string') return 'Reason must be a string, or absent';
-  if (!isRecord(response.Data ?? {})) return 'Value of property Data must be an object';
+  if (!isObject(response.Data ?? {})) return 'Value of property Data must be an object';
   return undefined;
 }
 
@@ -53,7 +54,7 @@ export function readResponse(body: Buffer, request: Properties): Answer | Breach
       cause: `it has ${body.length} bytes, and the limit is ${MAX_BYTES}`,
     };
   const response = parsedBody(body);
-  if (!isRecord(response))
+  if (!isObject(response))
     return { reason: 'Response is not valid JSON', cause: 'it is no JSON object (Content-Length must count bytes)' };
   const fault = memberFault(response, request);
   if (fault) return { reason: `Invalid Response object: ${fault}`, cause: fault };

@@ -1,5 +1,4 @@
-import { InputError } from '../../../input/errors.ts';
-import { didYouMean } from '../../../input/suggest.ts';
+import { refuseUnknownOptions } from '../../../input/options.ts';
 import { matchesWildcard } from '../../../policy/wildcard.ts';
 import type { Handler, Job, Script, World } from '../state/model.ts';
 import { pause } from '../state/time.ts';
@@ -8,17 +7,12 @@ import { cancellation } from './reasons.ts';
 
 type Target = Pick<Job, 'world' | 'stack' | 'logicalId' | 'type'>;
 
-function checkKeys(value: object, known: string[], what: string): void {
-  const unknown = Object.keys(value).find((key) => !known.includes(key));
-  if (unknown) throw new InputError(`${what} has no option ${unknown}${didYouMean(unknown, known)}`);
-}
-
 /** Returns a function that removes the script. A misspelt option is refused: it would make a test pass for nothing. */
 export function addScript(world: World, target: string, script: ResourceScript): () => void {
-  checkKeys(script, ['standIn', 'id', 'attributes', 'seconds', 'fail', 'signals'], 'a script');
-  checkKeys(script.fail ?? {}, ['create', 'update', 'delete', 'drift', 'times'], "a script's fail");
+  refuseUnknownOptions(script, ['standIn', 'id', 'attributes', 'seconds', 'fail', 'signals'], 'a script');
+  refuseUnknownOptions(script.fail ?? {}, ['create', 'update', 'delete', 'drift', 'times'], "a script's fail");
   for (const signal of script.signals ?? [])
-    checkKeys(signal, ['id', 'status', 'reason', 'data', 'afterSeconds'], 'a signal');
+    refuseUnknownOptions(signal, ['id', 'status', 'reason', 'data', 'afterSeconds'], 'a signal');
   const entry = { target, script, failures: 0, matched: false };
   world.scripts.push(entry);
   return () => {

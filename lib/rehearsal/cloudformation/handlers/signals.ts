@@ -1,11 +1,12 @@
 // Waiting for signals: those that reach a handle, and those that SignalResource sends.
 
 import { parse, toSeconds } from 'iso8601-duration';
+import { isObject } from '../../../input/json.ts';
 import { deliver, type Inbox, type Signal } from '../state/inbox.ts';
 import type { Handler, Job, Properties } from '../state/model.ts';
 import { inboxOf, isRollingBack } from '../state/stacks.ts';
 import { waitFor } from '../state/time.ts';
-import { isRecord, recordOf, same } from '../state/values.ts';
+import { recordOf, same } from '../state/values.ts';
 import { cancellation } from './reasons.ts';
 import { scriptOf } from './scripts.ts';
 
@@ -104,7 +105,7 @@ async function awaitResourceSignals(
 
 async function awaitCreation(job: Job): Promise<void> {
   const { ResourceSignal: signal, AutoScalingCreationPolicy: group } = recordOf(job.wanted.creationPolicy);
-  if (!isRecord(signal)) return;
+  if (!isObject(signal)) return;
   const percent = recordOf(group).MinSuccessfulInstancesPercent;
   await awaitResourceSignals(job, 'Create', Number(signal.Count ?? 1), signal.Timeout, percent);
 }

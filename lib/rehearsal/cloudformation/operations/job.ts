@@ -1,6 +1,6 @@
+import { isCustomResource } from '../../../platform/resource-kinds.ts';
 import { resolveSecrets } from '../definition/dynamic-references.ts';
 import type { Instance, Job, Made, Stack, Wanted, World } from '../state/model.ts';
-import { isCustomResource } from '../state/replacement.ts';
 
 /** What the steps of one pass over a stack's resources share. */
 export interface Pass {

@@ -1,11 +1,8 @@
 import type { RequiresRecreation } from '@aws-sdk/client-cloudformation';
 import { resourceFacts } from '../../../platform/resource-facts.ts';
+import { isCustomResource } from '../../../platform/resource-kinds.ts';
 import type { Properties } from './model.ts';
 import { differences, memberOf } from './values.ts';
-
-export function isCustomResource(type: string): boolean {
-  return type === 'AWS::CloudFormation::CustomResource' || type.startsWith('Custom::');
-}
 
 function holds(value: unknown, [key, ...rest]: string[]): boolean {
   if (key === undefined || typeof value !== 'object' || value === null) return key === undefined && value !== undefined;

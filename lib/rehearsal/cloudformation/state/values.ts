@@ -1,13 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isObject } from '../../../input/json.ts';
 import type { Properties } from './model.ts';
-
-export function isRecord(value: unknown): value is Properties {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** The value if it is an object, else an empty one. */
 export function recordOf(value: unknown): Properties {
-  return isRecord(value) ? value : {};
+  return isObject(value) ? value : {};
 }
 
 /** An own member, so that `constructor` is a name like any other. */
@@ -19,7 +16,7 @@ export function memberOf(value: unknown, key: string): unknown {
 
 export function mapScalars<T>(value: T, change: (scalar: unknown) => unknown): T {
   if (Array.isArray(value)) return value.map((member) => mapScalars(member, change)) as T;
-  if (!isRecord(value)) return change(value) as T;
+  if (!isObject(value)) return change(value) as T;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapScalars(member, change)])) as T;
 }
 
@@ -41,7 +38,7 @@ export interface Difference {
 
 /** The deepest places at which two values differ. */
 export function differences(before: unknown, after: unknown, path: string[] = []): Difference[] {
-  const alike = (isRecord(before) && isRecord(after)) || (Array.isArray(before) && Array.isArray(after));
+  const alike = (isObject(before) && isObject(after)) || (Array.isArray(before) && Array.isArray(after));
   if (!alike) return same(before, after) ? [] : [{ path, before, after }];
   return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) =>
     differences(memberOf(before, key), memberOf(after, key), [...path, key]),
