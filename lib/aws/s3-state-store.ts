@@ -12,7 +12,10 @@ type S3Sdk = typeof import('./sdk/s3.ts');
 export function s3StateStore(bucket: string, client?: S3Client): StateStore {
   let loading: Promise<{ sdk: S3Sdk; s3: S3Client }> | undefined;
   const connect = (): NonNullable<typeof loading> => {
-    loading ??= import('./sdk/s3.ts').then((sdk) => ({ sdk, s3: client ?? new sdk.S3Client(clientSettings()) }));
+    loading ??= import('./sdk/s3.ts').then((sdk) => ({
+      sdk,
+      s3: client ?? new sdk.S3Client(clientSettings({ cacheMiddleware: true })),
+    }));
     return loading;
   };
 
