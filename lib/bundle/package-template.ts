@@ -3,15 +3,8 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { QUOTAS } from '../cfn/index.ts';
-import {
-  copySpellings,
-  InputError,
-  isObject,
-  type Json,
-  parseDocuments,
-  readTextFile,
-  stringifyJson,
-} from '../input/index.ts';
+import { parseDocuments, readTextFile } from '../input/files/index.ts';
+import { copySpellings, InputError, isObject, type Json, stringifyJson } from '../input/index.ts';
 import { longForm, readTemplateFile, type Template, writeTemplate } from '../template/index.ts';
 import {
   ARTIFACT_PROPERTIES,

@@ -1,4 +1,5 @@
-import { didYouMean, type GivenParameters, InputError, own, withDecimalsAsText } from '../input/index.ts';
+import type { GivenParameters } from '../input/files/index.ts';
+import { didYouMean, InputError, own, withDecimalsAsText } from '../input/index.ts';
 import {
   isFetchedType,
   isListType,

@@ -1,7 +1,8 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { QUOTAS } from '../cfn/index.ts';
-import { InputError, readParameters, readTextFile } from '../input/index.ts';
+import { readParameters, readTextFile } from '../input/files/index.ts';
+import { InputError } from '../input/index.ts';
 import { expandLocally, parseS3Location } from '../macro/index.ts';
 import { readTemplateFile, type Template, TemplateError, writeTemplate } from '../template/index.ts';
 import { checkParameters } from './expand-parameters.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { isCustomResource } from '../cfn/index.ts';
-import { readParameters } from '../input/index.ts';
+import { readParameters } from '../input/files/index.ts';
 import {
   type FaultResult,
   isAssembly,

@@ -1,12 +1,10 @@
+import { displayName, parseDocuments, readTextFile } from '../input/files/index.ts';
 import {
   checkAgainstSchema,
   DocumentError,
-  displayName,
   InputError,
   isObject,
   type LocatedValue,
-  parseDocuments,
-  readTextFile,
   refuseIssues,
   type Scalar,
 } from '../input/index.ts';

@@ -2,7 +2,8 @@
 
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, parse, resolve } from 'node:path';
-import { displayName, InputError, isObject, parseDocuments, readTextFile } from '../input/index.ts';
+import { displayName, parseDocuments, readTextFile } from '../input/files/index.ts';
+import { InputError, isObject } from '../input/index.ts';
 import { longForm, parseTemplate, type Template } from '../template/index.ts';
 import { type CdkStack, isCloudAssembly, readCdkStacks, selectCdkStack } from './cloud-assembly.ts';
 import { type InputFile, isMeantAsManifest, toLogicalId } from './manifests/manifest.ts';

@@ -10,7 +10,8 @@ import {
 } from '@aws-sdk/client-cloudformation';
 import { errorNameOf, messageOf } from '../aws/index.ts';
 import { findLiveStack, IN_REVIEW } from '../cfn/index.ts';
-import { InputError, parseDocument } from '../input/index.ts';
+import { parseDocument } from '../input/files/index.ts';
+import { InputError } from '../input/index.ts';
 import { type Part, partStackName } from '../platform/index.ts';
 import { longForm, type Template } from '../template/index.ts';
 import type { DeploySession } from './session.ts';

@@ -6,19 +6,13 @@ export {
   withDecimalsAsText,
   withSpeltDecimals,
 } from './decimals.ts';
-export {
-  type ParsedDocument,
-  parseDocument,
-  parseDocuments,
-  readDocument,
-} from './documents.ts';
 export { InputError } from './errors.ts';
-export { displayName, readTextFile } from './file.ts';
 export {
   cloneJson,
   formatPath,
   isCollection,
   isObject,
+  isSameJson,
   isScalar,
   type Json,
   type JsonObject,
@@ -32,7 +26,6 @@ export {
 } from './json.ts';
 export { createJsonataRunner } from './jsonata.ts';
 export type { JsonataJob } from './jsonata-evaluate.ts';
-export { type GivenParameters, readParameterFile, readParameters } from './parameters.ts';
 export { toPart, withNeededParts } from './part-names.ts';
 export {
   checkAgainstSchema,
@@ -52,4 +45,3 @@ export {
   withLocation,
 } from './source-location.ts';
 export { closest, didYouMean, refuseUnknownOptions } from './suggest.ts';
-export { decodeText, normalizeText } from './text.ts';

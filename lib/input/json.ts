@@ -83,3 +83,8 @@ export function tryJson(text: string): unknown {
 export function keysInOrder(_key: string, value: unknown): unknown {
   return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
+
+/** `isDeepStrictEqual` for the macro, whose cold start an `import` of `node:util` would slow by loading Node's streams. */
+export function isSameJson(a: unknown, b: unknown): boolean {
+  return process.getBuiltinModule('node:util').isDeepStrictEqual(a, b);
+}

@@ -1,7 +1,7 @@
 // Checks a file's content against a JSON Schema.
 import type { ValidateFunction } from 'ajv';
-import type { ParsedDocument } from './documents.ts';
 import { InputError } from './errors.ts';
+import type { ParsedDocument } from './files/documents.ts';
 import { describeSchemaErrors, type ValidationIssue } from './schema-errors.ts';
 import { withLocation } from './source-location.ts';
 

@@ -1,6 +1,7 @@
 // Reads and checks the option `accounts`, and the accounts and units that a test names later.
 
-import { checkAgainstSchema, InputError, readDocument } from '../input/index.ts';
+import { readDocument } from '../input/files/index.ts';
+import { checkAgainstSchema, InputError } from '../input/index.ts';
 import { type AccountAndRegion, isAccountId, isRegionName, type RehearsedOrganization } from './core/index.ts';
 
 const UNIT = '(ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}|r-[a-z0-9]{4,32})';

@@ -4,7 +4,8 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { hostname } from 'node:os';
 import { sendHttp } from '../aws/index.ts';
-import { InputError, readTextFile } from '../input/index.ts';
+import { readTextFile } from '../input/files/index.ts';
+import { InputError } from '../input/index.ts';
 
 const METADATA_TIMEOUT_MS = 1000;
 

@@ -3,7 +3,7 @@
 
 import { QUOTAS } from '../cfn/index.ts';
 import { StackhandError } from '../errors.ts';
-import { decodeText } from '../input/index.ts';
+import { decodeText } from '../input/files/index.ts';
 import { shorten } from '../redact/index.ts';
 
 export type SignalStatus = 'SUCCESS' | 'FAILURE';

@@ -1,10 +1,10 @@
 // Remembers the file that a template was parsed from, for the locations in errors and warnings.
+import type { ParsedDocument } from '../input/files/index.ts';
 import {
   isCollection,
   isObject,
   type JsonObject,
   own,
-  type ParsedDocument,
   type Path,
   type SourceLocation,
   withLocation,

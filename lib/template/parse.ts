@@ -1,11 +1,5 @@
-import {
-  DocumentError,
-  decodeText,
-  displayName,
-  type ParsedDocument,
-  parseDocument,
-  readTextFile,
-} from '../input/index.ts';
+import { decodeText, displayName, type ParsedDocument, parseDocument, readTextFile } from '../input/files/index.ts';
+import { DocumentError } from '../input/index.ts';
 import { TemplateError } from './errors.ts';
 import { rememberOrigin, reportParseWarnings } from './origin.ts';
 import { checkShape } from './shape.ts';

@@ -11,7 +11,7 @@ import {
 } from '../../lib/deploy/platform/rollout-template.ts';
 import { openSession } from '../../lib/deploy/session.ts';
 import { mergeParameters, mergeRollbackConfiguration, mergeTopics } from '../../lib/deploy/stack-settings.ts';
-import { parseDocument } from '../../lib/input/documents.ts';
+import { parseDocument } from '../../lib/input/files/index.ts';
 import { PARTS, partTemplateFile } from '../../lib/platform/parts.ts';
 import { readTemplateFile } from '../../lib/template/public.ts';
 import { blocksOf } from '../support/docs.ts';

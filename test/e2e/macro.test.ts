@@ -4,7 +4,7 @@ import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { S3 } from '@aws-sdk/client-s3';
 import { SSM } from '@aws-sdk/client-ssm';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { parseDocument } from '../../lib/input/documents.ts';
+import { parseDocument } from '../../lib/input/files/index.ts';
 import { packagePath } from '../../lib/platform/package-root.ts';
 import { rehearse } from '../../lib/rehearsal/public.ts';
 import { stackhand } from '../support/cli.ts';

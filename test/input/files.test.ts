@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readConfig } from '../../lib/config/index.ts';
 import { InputError } from '../../lib/input/errors.ts';
-import { readParameterFile, readParameters } from '../../lib/input/index.ts';
+import { readParameterFile, readParameters } from '../../lib/input/files/index.ts';
 import { expand, readTemplateFile } from '../../lib/template/public.ts';
 import { folderWith } from '../support/cli.ts';
 

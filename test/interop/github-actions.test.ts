@@ -1,7 +1,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseDocument } from '../../lib/input/index.ts';
+import { parseDocument } from '../../lib/input/files/index.ts';
 import { packagePath } from '../../lib/platform/index.ts';
 import { sharedAccount } from '../deploy/support.ts';
 import { folderWith, run } from '../support/cli.ts';

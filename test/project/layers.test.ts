@@ -60,7 +60,9 @@ describe('imports', () => {
     // A user's bundler follows every import of an index. Those of input/ and cfn/ lead to JSONata and to `import.meta`.
     const isBundledByUsers = ({ from, to }) =>
       /^lib\/(custom-resource\/|cfn\/json-text)/.test(from) && /^lib\/(input|cfn)\//.test(to);
-    const direct = entering.filter(({ to, isLazy }) => !isLazy && !/^lib\/([\w-]+\/)?(index|errors)\.ts$/.test(to));
+    const direct = entering.filter(
+      ({ to, isLazy }) => !isLazy && !/^lib\/([\w-]+\/|input\/files\/)?(index|errors)\.ts$/.test(to),
+    );
     expect(named(direct.filter((edge) => !isBundledByUsers(edge)))).toEqual([]);
   });
 

@@ -17,7 +17,8 @@ import {
   reviewDrift,
   STACKS_PREFIX,
 } from '../../deploy/index.ts';
-import { InputError, type Json, readDocument, readParameters } from '../../input/index.ts';
+import { readDocument, readParameters } from '../../input/files/index.ts';
+import { InputError, type Json } from '../../input/index.ts';
 import { integerBetween, keyValue, repeated } from '../options.ts';
 import { type SessionFlags, withSessionOptions } from './progress.ts';
 

@@ -1,4 +1,5 @@
-import { checkAgainstSchema, InputError, readDocument } from '../../input/index.ts';
+import { readDocument } from '../../input/files/index.ts';
+import { checkAgainstSchema, InputError } from '../../input/index.ts';
 import type { ResourceScript, ScenarioOptions } from '../../rehearsal/index.ts';
 
 const text = { type: 'string' };

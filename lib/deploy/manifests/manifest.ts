@@ -1,8 +1,8 @@
+import type { ParsedDocument } from '../../input/files/index.ts';
 import {
   findSchemaIssues,
   isObject,
   type JsonObject,
-  type ParsedDocument,
   type Path,
   type SourceLocation,
   type ValidationIssue,

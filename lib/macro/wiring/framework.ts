@@ -1,6 +1,5 @@
 // What a function that runs the framework gets beyond rescue: its settings, and the queue that carries its polls.
-import { isDeepStrictEqual } from 'node:util';
-import { isObject, type Json } from '../../input/index.ts';
+import { isObject, isSameJson, type Json } from '../../input/index.ts';
 import {
   buildProviderVariables,
   coreExportNames,
@@ -50,7 +49,7 @@ function buildEnvironment({ editor, namespace }: WiringContext, { id }: MarkedFu
     ...environment,
     Variables: editor.editMap(environment.Variables, [...path, 'Variables'], (variables) => {
       const conflict = Object.keys(added).find(
-        (name) => name in variables && !isDeepStrictEqual(variables[name], added[name]),
+        (name) => name in variables && !isSameJson(variables[name], added[name]),
       );
       if (conflict) editor.refuse([...path, 'Variables', conflict], `Provider: true sets ${conflict}: remove it here`);
       return { ...variables, ...added };

@@ -1,7 +1,6 @@
 // Sends the core part's rescue function each request that a function left without a response.
 // https://docs.aws.amazon.com/lambda/latest/dg/invocation-async-retain-records.html
-import { isDeepStrictEqual } from 'node:util';
-import { isObject, type Json, type JsonObject, type Path } from '../../input/index.ts';
+import { isObject, isSameJson, type Json, type JsonObject, type Path } from '../../input/index.ts';
 import { coreExportNames, WIRING_SETTINGS } from '../../platform/index.ts';
 import type { Resource } from '../../template/index.ts';
 import { type FunctionRoutes, namesIn, type QualifiedFunction } from './callers.ts';
@@ -83,7 +82,7 @@ function connectRequestQueues(
   for (const queueId of queues) {
     const given = editor.readProperty(queueId, 'RedrivePolicy');
     if (given === undefined) editor.setProperties(queueId, { RedrivePolicy: structuredClone(RedrivePolicy) });
-    else if (!isObject(given) || !isDeepStrictEqual(given.deadLetterTargetArn, RedrivePolicy.deadLetterTargetArn)) {
+    else if (!isObject(given) || !isSameJson(given.deadLetterTargetArn, RedrivePolicy.deadLetterTargetArn)) {
       const { rescueQueue } = coreExportNames(namespace);
       editor.warn(
         ['Resources', queueId],
@@ -116,8 +115,7 @@ function isConfigOf(
       ? editor.readProperty(id, 'AutoPublishAlias')
       : editor.readProperty(target.name, 'Name');
   return (
-    referencedNames(Qualifier).includes(target.name) ||
-    (aliasName !== undefined && isDeepStrictEqual(Qualifier, aliasName))
+    referencedNames(Qualifier).includes(target.name) || (aliasName !== undefined && isSameJson(Qualifier, aliasName))
   );
 }
 
@@ -157,10 +155,7 @@ function completeConfig(
       [...path, 'DestinationConfig'],
       (destinations) => {
         const { OnFailure } = destinations;
-        if (
-          OnFailure !== undefined &&
-          !(isObject(OnFailure) && isDeepStrictEqual(OnFailure.Destination, Destination))
-        ) {
+        if (OnFailure !== undefined && !(isObject(OnFailure) && isSameJson(OnFailure.Destination, Destination))) {
           editor.refuse(
             [...path, 'DestinationConfig', 'OnFailure'],
             'Lambda allows one on-failure destination, and rescue must be it: remove OnFailure. A dead-letter queue on the function can keep the failed events',

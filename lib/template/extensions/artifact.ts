@@ -1,5 +1,6 @@
 // Loaded on the first include, because the YAML parser would slow every cold start.
-import { decodeText, normalizeText, type ParsedDocument, parseDocument, withSpeltDecimals } from '../../input/index.ts';
+import { decodeText, normalizeText, type ParsedDocument, parseDocument } from '../../input/files/index.ts';
+import { withSpeltDecimals } from '../../input/index.ts';
 import { longForm } from '../short-forms.ts';
 
 export type ArtifactFormat = 'json' | 'yaml' | 'text';

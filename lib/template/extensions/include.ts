@@ -1,5 +1,6 @@
 // Stackhand::Include.
-import { isObject, type Json, type JsonObject, type ParsedDocument, withLocation } from '../../input/index.ts';
+import type { ParsedDocument } from '../../input/files/index.ts';
+import { isObject, type Json, type JsonObject, withLocation } from '../../input/index.ts';
 import { EvaluationError, refuse } from '../errors.ts';
 import { describeValue, parseBoolean, readNamedArguments, toText } from '../evaluate/arguments.ts';
 import { waitFor } from '../evaluate/async-work.ts';

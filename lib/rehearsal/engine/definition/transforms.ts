@@ -3,7 +3,8 @@
 
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../../../aws/index.ts';
-import { copySpellings, isObject, parseDocument, withLocation } from '../../../input/index.ts';
+import { parseDocument } from '../../../input/files/index.ts';
+import { copySpellings, isObject, withLocation } from '../../../input/index.ts';
 import { checkShape, expand, type Template } from '../../../template/index.ts';
 import { unsupported } from '../../core/index.ts';
 import { SAM_TRANSFORM, transformSam } from '../sam/index.ts';

@@ -3,7 +3,8 @@
 import { execFile } from 'node:child_process';
 import { devNull } from 'node:os';
 import { promisify } from 'node:util';
-import { parseDocument, stringifyJson } from '../../../input/index.ts';
+import { parseDocument } from '../../../input/files/index.ts';
+import { stringifyJson } from '../../../input/index.ts';
 import { packagePath } from '../../../platform/index.ts';
 import type { PythonInterpreter } from '../../runtimes/index.ts';
 import type { SamObject } from './shapes.ts';

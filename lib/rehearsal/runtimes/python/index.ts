@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { decodeText } from '../../../input/index.ts';
+import { decodeText } from '../../../input/files/index.ts';
 import { packagePath } from '../../../platform/index.ts';
 import {
   type CodeFile,

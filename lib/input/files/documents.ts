@@ -1,8 +1,8 @@
 // Parses JSON or YAML text into values that can be traced back to their line and column.
-import { spellDecimal, storeSpellings } from './decimals.ts';
+import { spellDecimal, storeSpellings } from '../decimals.ts';
+import type { Json, Path } from '../json.ts';
+import { createPositionFinder, DocumentError, type SourceLocation } from '../source-location.ts';
 import { displayName, readTextFile } from './file.ts';
-import type { Json, Path } from './json.ts';
-import { createPositionFinder, DocumentError, type SourceLocation } from './source-location.ts';
 import { normalizeText } from './text.ts';
 import { MAX_DEPTH, type ParseWarning, parseYaml, TOO_DEEP, type YamlDocument, type YamlOptions } from './yaml.ts';
 

@@ -13,9 +13,9 @@ import {
   type SequenceEvent,
   YAMLException,
 } from 'js-yaml';
-import { spellDecimal, storeSpellings } from './decimals.ts';
-import { cloneJson, isObject, type Json, type JsonObject, type Path, setOwn } from './json.ts';
-import { createPositionFinder, DocumentError, type SourceLocation } from './source-location.ts';
+import { spellDecimal, storeSpellings } from '../decimals.ts';
+import { cloneJson, isObject, type Json, type JsonObject, type Path, setOwn } from '../json.ts';
+import { createPositionFinder, DocumentError, type SourceLocation } from '../source-location.ts';
 import { toYaml12 } from './to-yaml-12.ts';
 import { differsFromTyped, parsePlainScalar } from './yaml-scalar.ts';
 

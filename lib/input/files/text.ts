@@ -1,7 +1,7 @@
 // Turns the bytes of a file, however an editor saved it, into text.
 import { isUtf8 } from 'node:buffer';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { InputError } from './errors.ts';
+import { InputError } from '../errors.ts';
 
 /** Drops a byte order mark, and ends every line with a line feed alone. */
 export function normalizeText(text: string): string {

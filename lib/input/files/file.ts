@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { InputError } from './errors.ts';
+import { InputError } from '../errors.ts';
 import { decodeText } from './text.ts';
 
 const MAX_MEBIBYTES = 16;

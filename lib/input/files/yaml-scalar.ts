@@ -1,6 +1,6 @@
 // Reads unquoted YAML scalars as CloudFormation does.
 // https://docs.aws.amazon.com/AWSCloudFormation/latest/UserGuide/template-formats.html
-import type { Scalar } from './json.ts';
+import type { Scalar } from '../json.ts';
 
 const WORDS = new Map<string, boolean | null>([
   ...['true', 'True', 'TRUE', 'yes', 'Yes', 'YES', 'on', 'On', 'ON'].map((word) => [word, true] as const),

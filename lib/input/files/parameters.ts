@@ -1,10 +1,11 @@
 // Stack parameters as users give them: in `-p` flags and in files. Every command reads them here.
+
+import { InputError } from '../errors.ts';
+import { isObject, isScalar, type Json, type JsonObject, type Path } from '../json.ts';
+import { DocumentError } from '../source-location.ts';
+import { didYouMean } from '../suggest.ts';
 import { type ParsedDocument, parseDocument } from './documents.ts';
-import { InputError } from './errors.ts';
 import { displayName, readTextFile } from './file.ts';
-import { isObject, isScalar, type Json, type JsonObject, type Path } from './json.ts';
-import { DocumentError } from './source-location.ts';
-import { didYouMean } from './suggest.ts';
 
 interface ParameterValues {
   parameters: Record<string, string>;
