@@ -20,6 +20,8 @@ export interface ProviderServices {
   /** The outcome of the deployment that sent a request at the time `requestedAt`. */
   readDeploymentOutcome?(stackId: string, requestedAt: number, timeoutMs: number): Promise<DeploymentOutcome>;
   trustedOrigins?: string;
+  /** The function has taken the place of a `cr.Provider`, which may have issued the ids that it receives. */
+  replacesCdkProvider?: boolean;
   /** Default: standard output. */
   writeLog?(line: string): void;
 }
@@ -45,7 +47,8 @@ export function servicesFromEnvironment(): () => ProviderServices {
     }
     // Outside Lambda, as in a unit test, there is no role, and the SDK would go looking for other credentials.
     const cloudFormation = process.env.AWS_LAMBDA_FUNCTION_NAME ? CLOUDFORMATION : {};
-    return { ...cached.services, ...cloudFormation, trustedOrigins: process.env.STACKHAND_TRUSTED_ORIGINS };
+    const { STACKHAND_TRUSTED_ORIGINS: trustedOrigins, STACKHAND_REPLACES_CDK_PROVIDER: replaces } = process.env;
+    return { ...cached.services, ...cloudFormation, trustedOrigins, replacesCdkProvider: replaces === 'true' };
   };
 }
 
