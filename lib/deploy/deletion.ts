@@ -1,9 +1,11 @@
+import type { StackResourceSummary } from '@aws-sdk/client-cloudformation';
 import { parseStackId, STACK_TYPE } from '../cfn/index.ts';
 import { didYouMean, InputError } from '../input/index.ts';
+import { parseEmptyBucketId } from '../platform/index.ts';
 import { inspectDeletion } from './inspect/inspect.ts';
 import type { PlannedChange } from './planned-changes.ts';
 import { createUnrelatedStackError, sharesGenerator, sharesLogicalId } from './relatedness.ts';
-import { type ChangeReview, listRemovals } from './review.ts';
+import { type ChangeReview, planRemovals } from './review.ts';
 import type { DeploySession } from './session.ts';
 import { readSource } from './source.ts';
 import { type FoundStack, findStack, isDeployed, listImporters, listResources } from './stacks.ts';
@@ -46,11 +48,12 @@ export async function reviewDeletion(
     if (!isRelated) throw createUnrelatedStackError(stack);
   }
 
-  const removals = isDeployed(stack) ? await listRemovals(session, StackId) : [];
+  const resources = isDeployed(stack) ? await listResources(session, StackId) : [];
+  const removals = await planRemovals(session, StackId, resources);
   const paths = removals.map(({ path }) => path);
   const unknown = retain.find((id) => !paths.includes(id));
   if (unknown) throw new InputError(`${StackName} has no resource ${unknown}${didYouMean(unknown, paths)}`);
-  if (retain.length > 0) await refuseEmptyingRetained(session, StackId, retain);
+  refuseEmptyingRetained(resources, retain);
   const changes = removals.map((change) =>
     retain.includes(change.path.split('/')[0] ?? '')
       ? { ...change, fate: 'retained' as const, losesData: false }
@@ -67,15 +70,13 @@ export async function reviewDeletion(
  * No API tells a provider which resources a DeleteStack retains, so a Custom::EmptyBucket would empty a retained bucket.
  * See docs/assumptions.md#critical-open-assumptions.
  */
-async function refuseEmptyingRetained(session: DeploySession, stackId: string, retain: string[]): Promise<void> {
-  const resources = await listResources(session, stackId);
+function refuseEmptyingRetained(resources: StackResourceSummary[], retain: string[]): void {
   const isRetained = ({ LogicalResourceId = '' }): boolean => retain.includes(LogicalResourceId);
   for (const bucket of resources.filter((each) => each.ResourceType === 'AWS::S3::Bucket' && isRetained(each))) {
-    // The physical id of a Custom::EmptyBucket begins with its bucket's name.
     const emptier = resources.find(
       (each) =>
         each.ResourceType === 'Custom::EmptyBucket' &&
-        each.PhysicalResourceId?.split('|')[0] === bucket.PhysicalResourceId &&
+        parseEmptyBucketId(each.PhysicalResourceId ?? '').bucket === bucket.PhysicalResourceId &&
         !isRetained(each),
     )?.LogicalResourceId;
     if (emptier) {

@@ -1,5 +1,5 @@
 // Reads what a change set and its nested change sets would do.
-import type { ResourceChange, Stack } from '@aws-sdk/client-cloudformation';
+import type { ResourceChange, Stack, StackResourceSummary } from '@aws-sdk/client-cloudformation';
 import { parseArn } from '../aws/index.ts';
 import { isEmptyChangeSet, parseStackPolicy, STACK_TYPE, type StackPolicy } from '../cfn/index.ts';
 import { isSecretName, looksSecret, MASK, redactUrls } from '../redact/index.ts';
@@ -156,7 +156,16 @@ async function reviewNested(
 
 /** What deleting a stack does to each resource, through its nested stacks. */
 export async function listRemovals(session: DeploySession, stackId: string, prefix = ''): Promise<PlannedChange[]> {
-  const resources = await listResources(session, stackId);
+  return planRemovals(session, stackId, await listResources(session, stackId), prefix);
+}
+
+/** As `listRemovals`, for a caller that has listed the stack's resources. */
+export async function planRemovals(
+  session: DeploySession,
+  stackId: string,
+  resources: StackResourceSummary[],
+  prefix = '',
+): Promise<PlannedChange[]> {
   if (resources.length === 0) return [];
   const before = await fetchTemplate(session, { StackName: stackId });
   const removals: PlannedChange[] = [];

@@ -1,3 +1,9 @@
+export {
+  formatEmptyBucketId,
+  type PolicySnapshot,
+  parseEmptyBucketId,
+  type RetentionPolicies,
+} from './empty-bucket-id.ts';
 export type { Grant } from './function-settings.ts';
 export {
   DEFAULT_CALLS_PER_SECOND,

@@ -2,8 +2,9 @@
 
 import { parseStackId } from '../cfn/index.ts';
 import { defineResource, type HookContext, type ResourceDefinition } from '../index.ts';
+import { formatEmptyBucketId, parseEmptyBucketId } from '../platform/index.ts';
 import { type OwnedBucket, purgeBatch } from './empty-bucket/purge.ts';
-import { findReasonToKeep, type PolicySnapshot, type StackFacts, wasCompleted } from './empty-bucket/should-empty.ts';
+import { findReasonToKeep, type StackFacts, wasCompleted } from './empty-bucket/should-empty.ts';
 import type { GrantChecker } from './grants.ts';
 import { bucketSchema, connectS3, unlessMissing, WORK_MARGIN_MS } from './s3.ts';
 
@@ -35,7 +36,7 @@ export function emptyBucket(
       const declared = logicalId && policies.get(logicalId);
       if (!declared) log.warn(`${Bucket} is not a resource of this stack, so it will not be emptied`);
       return {
-        id: formatPhysicalId(Bucket, declared ? { logicalId, ...declared, at: startedAt } : undefined),
+        id: formatEmptyBucketId(Bucket, declared ? { logicalId, ...declared, at: startedAt } : undefined),
         data: { Bucket },
       };
     },
@@ -43,7 +44,7 @@ export function emptyBucket(
     update: ({ props: { Bucket } }) => ({ data: { Bucket } }),
 
     async delete(call) {
-      const { bucket, snapshot } = parsePhysicalId(call.id);
+      const { bucket, snapshot } = parseEmptyBucketId(call.id);
       const { StackId } = call.request;
       // Read the stack again in every invocation, because its operation may have ended since the previous one.
       const facts = await readFacts(StackId);
@@ -100,16 +101,4 @@ async function purgeBucket(bucket: string, call: HookContext, removedBefore: num
     if (round.removed === 0) return { done: false, status, state: { removed } };
     if (call.timeLeftMs() < WORK_MARGIN_MS) return { done: false, status, state: { removed }, retryInSeconds: 1 };
   }
-}
-
-/** The snapshot is stored in the physical id, which CloudFormation hands back unchanged with the Delete. */
-function formatPhysicalId(bucket: string, snapshot: PolicySnapshot | undefined): string {
-  return snapshot
-    ? [bucket, 'v1', snapshot.logicalId, snapshot.deletion, snapshot.replacement, snapshot.at].join('|')
-    : bucket;
-}
-
-function parsePhysicalId(id: string): { bucket: string; snapshot?: PolicySnapshot } {
-  const [bucket = '', version, logicalId = '', deletion = '', replacement = '', at] = id.split('|');
-  return version === 'v1' ? { bucket, snapshot: { logicalId, deletion, replacement, at: Number(at) } } : { bucket };
 }

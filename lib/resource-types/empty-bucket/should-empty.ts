@@ -4,19 +4,7 @@
 // and docs/assumptions.md#ready-made-types-and-drift.
 
 import { isProvisioned } from '../../cfn/index.ts';
-
-/** A resource's policies, with the default filled in. One that is not plain text is `unknown`. */
-export interface RetentionPolicies {
-  deletion: string;
-  replacement: string;
-}
-
-/** What the template said of the bucket when the Custom::EmptyBucket was created. */
-export interface PolicySnapshot extends RetentionPolicies {
-  logicalId: string;
-  /** When that was, in milliseconds since 1970. */
-  at: number;
-}
+import type { PolicySnapshot, RetentionPolicies } from '../../platform/index.ts';
 
 export interface BucketEvent {
   logicalId: string;

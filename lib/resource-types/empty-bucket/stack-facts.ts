@@ -9,8 +9,9 @@ import {
 } from '@aws-sdk/client-cloudformation';
 import { clientSettings } from '../../aws/index.ts';
 import { describeStack, eventTimeMs, isCleaningUp, readStackOperations } from '../../cfn/index.ts';
+import type { RetentionPolicies } from '../../platform/index.ts';
 import { parseTemplate } from '../../template/index.ts';
-import type { BucketEvent, RetentionPolicies, StackFacts, UpdateFacts } from './should-empty.ts';
+import type { BucketEvent, StackFacts, UpdateFacts } from './should-empty.ts';
 
 const BUCKET = 'AWS::S3::Bucket';
 
