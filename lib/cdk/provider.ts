@@ -64,7 +64,11 @@ export class Provider extends Construct {
     const kind = props.rescueOnly ? 'Rescue' : 'Provider';
     const resource = checkProps(this, props);
     const wiring: Wiring = { scope: this, handler, resource, kind, namespace, roleHasStatements };
-    if (props.replacesCdkProvider) takeFrameworkLogicalIds(this, handler, props.providerFunctionName);
+    if (props.replacesCdkProvider) {
+      takeFrameworkLogicalIds(this, handler, props.providerFunctionName);
+      // The function's name may not show that the UUIDs which it receives are the CDK's.
+      handler.addEnvironment('STACKHAND_REPLACES_CDK_PROVIDER', 'true');
+    }
 
     const config = connectRescue(wiring);
     const queue = kind === 'Provider' ? addPollQueue(wiring) : undefined;

@@ -117,14 +117,23 @@ describe.each([
     expect(calls).toEqual(['delete a']);
   });
 
-  test("a Delete has nothing to do for the CDK's marker, or if find sees nothing", async () => {
+  test("a Delete has nothing to do for the CDK's marker", async () => {
     const { type, calls } = createMigratedService();
     const provider = await startProvider(type, { ledger });
     expect((await provider.delete('AWSCDK::CustomResourceProviderFramework::CREATE_FAILED', A1)).Status).toBe(
       'SUCCESS',
     );
-    expect((await provider.delete(LOG_STREAM, B1)).Status).toBe('SUCCESS');
     expect(calls).toEqual([]);
+  });
+
+  test('a find that sees nothing, as one that goes by a tag does, confirms no id', async () => {
+    const { type, calls } = createMigratedService();
+    const provider = await startProvider({ ...type, find: () => undefined }, { ledger });
+    expect(await provider.delete(LOG_STREAM, A1)).toMatchObject(refusal);
+    expect(calls).toEqual([]);
+    // The type may have issued the UUID, for a resource that someone has deleted since.
+    expect(await provider.delete(UUID, A1)).toMatchObject({ ...refusal, Status: 'SUCCESS' });
+    expect(provider.logs.join()).toContain('may be left behind');
   });
 
   test.each([{ find: () => ({ id: UUID }) }, { find: undefined, migrateId: ({ id }) => id }])(
@@ -148,11 +157,29 @@ describe.each([
     expect(calls).toHaveLength(ledger ? 0 : 3);
   });
 
-  test("a UUID is refused in a function that has the name of the CDK's", async () => {
-    const provider = await startProvider(createMigratedService().literalPort, { ledger });
+  test.each([
+    ['app-ProviderframeworkonEvent83C1D0A7-Zk3pQ9xWm2Lb', 'FAILED'],
+    ['production-orders-databas-DatabaseUserProviderframe-Zk3pQ9xWm2Lb', 'FAILED'],
+    ['production-orders-CustomDatabaseCustomResourceProvi-Zk3pQ9xWm2Lb', 'FAILED'],
+    ['app-CustomResourceProvider-Zk3pQ9xWm2Lb', 'SUCCESS'],
+    ['app-Mainframe-Zk3pQ9xWm2Lb', 'SUCCESS'],
+  ])("a UUID is refused only if the CDK generated the function's name: %s", async (functionName, Status) => {
+    const provider = await startProvider({ ...createMigratedService().type, find: () => undefined }, { ledger });
     const request = provider.request('Delete', A1, { PhysicalResourceId: UUID });
-    await provider.invoke(request, { ...contextFor(), functionName: 'app-ProviderframeworkonEvent83C1D0A7-x1' });
-    expect(provider.responseTo(request)).toMatchObject(refusal);
+    await provider.invoke(request, { ...contextFor(), functionName });
+    expect(provider.responseTo(request)).toMatchObject({ ...refusal, Status });
+  });
+
+  test.each(['replacesCdkProvider', 'fromCdkHandlers'])('a UUID is refused under %s, in any function', async (sign) => {
+    const { type, calls } = createMigratedService();
+    const ported = { type: 'Custom::Thing', ...type, find: () => undefined };
+    const provider = await startProvider(ported, { ledger });
+    if (sign === 'fromCdkHandlers') provider.handler = fromCdkHandlers({ onEvent() {} }, [ported]);
+    else vi.stubEnv('STACKHAND_REPLACES_CDK_PROVIDER', 'true');
+    expect(await provider.update(UUID, A1, B1)).toMatchObject(refusal);
+    expect(await provider.update(UUID, B1, A1)).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: UUID });
+    expect(await provider.delete(UUID, A1)).toMatchObject(refusal);
+    expect(calls).toEqual([]);
   });
 
   test('a type that deletes nothing needs no hook', async () => {
@@ -180,6 +207,27 @@ describe('the ledger', () => {
     }
     await provider.delete(LOG_STREAM, A1);
     expect(live.size).toBe(0);
+  });
+
+  test.each(['Thing', 'my-setting', '1767139200000'])(
+    'keeps the made-up id %s when create overwrites the resource, and gives delete the real one',
+    async (id) => {
+      const { type, live } = createMigratedService();
+      const provider = await startProvider({ ...type, find: undefined, update: undefined }, { ledger });
+      const kept = { Status: 'SUCCESS', PhysicalResourceId: id };
+      expect(await provider.update(id, A1, A2)).toMatchObject({ ...kept, Data: { Size: 2 } });
+      expect(await provider.restart().update(id, A2, A1)).toMatchObject({ ...kept, Data: { Size: 1 } });
+      expect((await provider.delete(id, { Name: 'c' }, { LogicalResourceId: 'Other' })).Reason).toBeUndefined();
+      expect(await provider.update(id, A1, B1)).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: 'b' });
+      await provider.delete(id, A1);
+      expect([...live.keys()]).toEqual(['b']);
+    },
+  );
+
+  test('replaces a resource whose own id came from another property', async () => {
+    const create = ({ props }) => ({ id: props.Alias ?? props.Name });
+    const provider = await startProvider({ create, delete() {} }, { ledger });
+    expect((await provider.update('x', { Name: 'a', Alias: 'x' }, { Name: 'a' })).PhysicalResourceId).toBe('a');
   });
 
   test('holds the mapped id: a shared log stream spares nothing, and a renamed logical id loses nothing', async () => {

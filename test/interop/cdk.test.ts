@@ -334,6 +334,7 @@ export const handler = fromCdkHandlers({ onEvent });`;
         expect(idsOfType(after.read(), type)).toEqual(
           idsOfType(before.read(), type).filter((id) => id.includes('frameworkonEvent')),
         );
+      expect(JSON.stringify(after.read())).toContain('"STACKHAND_REPLACES_CDK_PROVIDER":"true"');
 
       const stack = await aws.deploy({ template: before.template, name, parameters: { Value: 'one' } });
       expect(stack.failures).toEqual([]);

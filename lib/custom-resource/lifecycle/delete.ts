@@ -41,11 +41,7 @@ async function deleteNamedResource(
   rawProps: Properties,
 ): Promise<PollResult> {
   const origin = await checkIdOrigin(context, resource, rawProps);
-  if (origin.kind === 'foreign') {
-    if (!origin.isGone) throw new Error(origin.refusal);
-    context.leased.changeWithNextWrite((record) => forgetPhysicalResource(record, resource.id));
-    return { kind: 'done', status: 'find shows that nothing is left to delete' };
-  }
+  if (origin.kind === 'foreign') throw new Error(origin.refusal);
   if (origin.kind === 'doubtful') context.log.warn(origin.warning);
   const polled = await poll(context, (state) => deleteResource(context, resource, state, rawProps));
   return polled.kind === 'done' && origin.kind === 'doubtful'

@@ -7,6 +7,7 @@
 import { callHook, describeThrown, getDefinition, type RequestContext } from '../context.ts';
 import { flattenAttributes } from '../protocol/attributes.ts';
 import { checkPhysicalId, guessIdIssuer } from '../protocol/physical-id.ts';
+import { getOwnProperties } from '../protocol/request.ts';
 import { findPhysicalResource, getHookId, type PhysicalResourceRecord } from '../state/record.ts';
 import type { Attributes, Found, HookContext, IdIssuer, Properties, ResourceDefinition } from '../types.ts';
 import { callFind } from './create.ts';
@@ -20,22 +21,30 @@ const ISSUER_NAMES: Record<IdIssuer, string> = {
   cdk: "a request's id, as the CDK's provider framework gives",
 };
 const ADVICE = 'a migrateId hook that returns the real id, such as migrateId: ({ props }) => props.Name';
-/** A ServiceToken cannot change, so a function that took the place of one of the CDK's still has its generated name. */
-const CDK_FUNCTION_NAME = /frameworkon|CustomResourceProvider/;
+/**
+ * A ServiceToken cannot change, so a function that took the place of one of the CDK's still has its generated name.
+ * That holds the logical id, such as `ProviderframeworkonEvent83C1D0A7` or `CustomThingCustomResourceProviderHandler…`,
+ * which CloudFormation cuts short to fit the name into 64 characters. See docs/assumptions.md#custom-resources.
+ */
+const CDK_FUNCTION_NAME = /frameworkon|^(?=.{63}).*fram(?:e|ew|ewo|ewor|ework|eworko)?-\w+$|-Custom\w+CustomResourcePr/;
 
 export type IdOrigin =
   /** The hooks know the id, or the one that it is mapped to. */
   | { kind: 'known' }
-  /** A UUID that the type has probably issued itself, although nothing proves it. The request goes ahead. */
+  /**
+   * A UUID that the type has probably issued itself, although nothing proves it. The request goes ahead, and the warning
+   * is in the log and the response. Stack events leave it out: see docs/assumptions.md#custom-resources.
+   */
   | { kind: 'doubtful'; warning: string }
-  /** `isGone` if `find` shows that nothing is behind it. */
-  | { kind: 'foreign'; refusal: string; found?: Found; isGone?: boolean };
+  | { kind: 'foreign'; refusal: string; found?: Found };
 
 /** The type's definition, with hooks that are given and may return mapped ids in the place of CloudFormation's. */
 export function getMappedDefinition(context: RequestContext, type: string): ResourceDefinition {
   const { provider, leased, request } = context;
   const definition = getDefinition(provider, type);
-  if (!definition.migrateId && !leased.record.physicalResources.some(({ mappedId }) => mappedId)) return definition;
+  const inherited = definition.delete && findInheritedResource(context);
+  const hasMappedIds = leased.record.physicalResources.some(({ mappedId }) => mappedId);
+  if (!definition.migrateId && !hasMappedIds && !inherited) return definition;
 
   const toHookId = (id: string): string => getHookId(leased.record, id);
   const toPhysicalId = (id: string): string => {
@@ -47,8 +56,18 @@ export function getMappedDefinition(context: RequestContext, type: string): Reso
 
   const hooks: Partial<ResourceDefinition> = {
     canonicalId: (id) => definition.canonicalId?.(toHookId(id)) ?? toHookId(id),
-    create: async (input) =>
-      withPhysicalId(await definition.create({ ...input, created: (id) => input.created(toPhysicalId(id)) })),
+    async create(input) {
+      const created = (id: string): Promise<void> => {
+        if (inherited) mapIfOverwritten(context, inherited.id, id);
+        return input.created(toPhysicalId(id));
+      };
+      const result = await definition.create({ ...input, created });
+      if (inherited && mapIfOverwritten(context, inherited.id, result?.id)) {
+        // Other logical ids may have the same made-up id, and this hold would spare their resources.
+        await leased.ledger.holders.release({ type, id: inherited.id });
+      }
+      return withPhysicalId(result);
+    },
   };
   if (definition.find) {
     hooks.find = async (input) => {
@@ -64,6 +83,35 @@ export function getMappedDefinition(context: RequestContext, type: string): Reso
     });
   }
   return Object.setPrototypeOf(hooks, definition);
+}
+
+/** The resource that an Update names, if the ledger shows that no hook has created it or mapped its id. */
+function findInheritedResource({
+  leased: { ledger, record, requestRecord },
+}: RequestContext): PhysicalResourceRecord | undefined {
+  if (!ledger.isShared || requestRecord.requestType !== 'Update') return undefined;
+  const resource = findPhysicalResource(record, requestRecord.physicalId);
+  return resource?.createdBy || resource?.mappedId ? undefined : resource;
+}
+
+/**
+ * An earlier provider may have made up an id of any shape, such as a constant. If an Update's `create` gives as its id
+ * a property that has not changed, the old resource had that id too, and has just been overwritten. The old id is then
+ * kept, because CloudFormation would follow a new one with a Delete, in the clean-up or in a rollback. Returns
+ * whether it did.
+ */
+function mapIfOverwritten({ leased, request, log }: RequestContext, id: string, createdId: string): boolean {
+  const before = getOwnProperties(request.OldResourceProperties);
+  const after = getOwnProperties(request.ResourceProperties);
+  const isUnchangedName = Object.keys(after).some((key) => after[key] === createdId && before[key] === createdId);
+  // A type may take its id from one property or another, as in `Alias ?? Name`.
+  if (!isUnchangedName || Object.values(before).includes(id)) return false;
+  leased.changeWithNextWrite((record) => {
+    const known = findPhysicalResource(record, id);
+    if (known) known.mappedId = createdId;
+  });
+  log.warn(`create has overwritten ${createdId}, so the id ${id} now stands for that. Give the type ${ADVICE}`);
+  return true;
 }
 
 /** Tells whose id an Update or a Delete names, and records what `migrateId` maps it to. */
@@ -97,8 +145,9 @@ export async function checkIdOrigin(
 
   const appearance = `${id} looks like ${ISSUER_NAMES[issuer]}`;
   if (issuer === 'cdk' && !isOtherId(definition, found, id) && !hasSignsOfCdk(context)) {
-    if (found !== undefined) return { kind: 'known' };
-    if (!isNewToLedger(context, resource)) {
+    if (found) return { kind: 'known' };
+    // If `find` sees nothing, the resource may be gone, or may lack the tag by which the type finds its own.
+    if (found === null || !isNewToLedger(context, resource)) {
       const warning = `${appearance}. If ${definition.type} did not issue it, the resource may be left behind: give the type ${ADVICE}`;
       return { kind: 'doubtful', warning };
     }
@@ -110,7 +159,7 @@ export async function checkIdOrigin(
   const refusal =
     `${appearance}, so ${definition.type} cannot tell which resource it names, and this request changed nothing. ` +
     `${cure}. See docs/migrating.md in the stackhand package`;
-  return { kind: 'foreign', refusal, found: found ?? undefined, isGone: found === null };
+  return { kind: 'foreign', refusal, found: found ?? undefined };
 }
 
 /**
@@ -162,8 +211,10 @@ function isOtherId({ canonicalId = String }: ResourceDefinition, found: Found | 
 }
 
 /** Whether more than its shape suggests that a UUID is the CDK's. */
-function hasSignsOfCdk({ invocation, leased, request }: RequestContext): boolean {
+function hasSignsOfCdk({ provider, invocation, leased, request }: RequestContext): boolean {
   return (
+    provider.cdkHandlers !== undefined ||
+    invocation.services.replacesCdkProvider ||
     CDK_FUNCTION_NAME.test(invocation.functionName) ||
     // The type's own ids are no UUIDs.
     leased.record.physicalResources.some((other) => other.createdBy && guessIdIssuer(other.id, request) !== 'cdk')

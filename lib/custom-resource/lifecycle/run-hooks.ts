@@ -154,7 +154,7 @@ async function runLifecycle(context: RequestContext): Promise<LifecycleResult> {
 
 /**
  * Throws for an Update of an id that the hooks do not know, and gives the response to its rollback. For an id that is
- * only doubtful, it gives a warning for the stack's events.
+ * only doubtful, it gives a warning for the response.
  */
 async function handleForeignId(context: RequestContext): Promise<{ response?: ResourceResponse; warning?: string }> {
   const { leased, request, log } = context;
