@@ -195,6 +195,14 @@ describe('who waits for the wiring', () => {
         Thing: thing({ 'Fn::Sub': 'arn:aws:lambda:${AWS::Region}:${AWS::AccountId}:function:mine' }),
       },
     ],
+    ...[
+      { 'Fn::Sub': 'arn:aws:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-fn' },
+      { 'Fn::Sub': ['arn:aws:lambda:us-east-1:1:function:${Name}-fn:live', { Name: { Ref: 'AWS::StackName' } }] },
+      { 'Fn::Join': ['', ['arn:aws:lambda:us-east-1:1:function:', { Ref: 'AWS::StackName' }, '-fn']] },
+    ].map((token) => [
+      `an ARN with a name that is not known yet: ${JSON.stringify(token)}`,
+      { Fn: lambda({ FunctionName: { 'Fn::Sub': '${AWS::StackName}-fn' } }), Thing: thing(token) },
+    ]),
     [
       'a parameter store entry',
       {

@@ -1,7 +1,7 @@
 // Finds the routes by which requests reach a function, and makes the resources that use it wait for its wiring.
-import { isCustomResource, STACK_TYPE, sortByDependencies } from '../../cfn/index.ts';
-import { isObject, type Json, type JsonObject } from '../../input/index.ts';
-import type { Resource } from '../../template/index.ts';
+import { isCustomResource, isIntrinsic, STACK_TYPE, sortByDependencies } from '../../cfn/index.ts';
+import { isCollection, isObject, type Json, type JsonObject, own } from '../../input/index.ts';
+import { type Resource, subPieces } from '../../template/index.ts';
 import type { MarkedFunction } from './marked-functions.ts';
 import { referencedNames, SAM_FUNCTION, type TemplateEditor } from './template-editor.ts';
 
@@ -46,13 +46,36 @@ const CONNECTIONS = new Map<string, { from?: string; to: string }>([
 
 /** The names that `value` refers to, with that of the function if it spells out the function's name or ARN. */
 export function namesIn(editor: TemplateEditor, functionId: string, value: Json | undefined): string[] {
-  const functionName = editor.readProperty(functionId, 'FunctionName');
-  const text = JSON.stringify(value ?? null);
-  const isSpeltOut =
-    functionName !== undefined &&
-    (text === JSON.stringify(functionName) ||
-      (typeof functionName === 'string' && text.includes(`:function:${functionName}"`)));
-  return [...referencedNames(value), ...(isSpeltOut ? [functionId] : [])];
+  const functionNames = listSpellings(editor.readProperty(functionId, 'FunctionName'));
+  // Among a nested stack's parameters, the bare name may well be that of something else.
+  const isOneText = !isCollection(value) || isIntrinsic(value);
+  const spellsOut = (name: string): boolean =>
+    listSpellings(value).some((text) => `${text}:`.includes(`:function:${name}:`) || (text === name && isOneText));
+  return [...referencedNames(value), ...(functionNames.some(spellsOut) ? [functionId] : [])];
+}
+
+/**
+ * The texts in a value, and in each branch of a `Fn::If`. A part that is not known yet is written as in `Fn::Sub`, so that
+ * one text is the same whether `Ref`, `Fn::Sub` or `Fn::Join` builds it.
+ */
+function listSpellings(value: Json | undefined): string[] {
+  if (value === undefined || value === null) return [];
+  if (typeof value !== 'object') return [String(value)];
+  if (!isObject(value) || !isIntrinsic(value)) return Object.values(value).flatMap(listSpellings);
+  const { Ref, 'Fn::Sub': sub, 'Fn::Join': join, 'Fn::If': choice } = value;
+  const spell = (part: Json | undefined): string => listSpellings(part).join('|');
+  if (Array.isArray(choice)) return listSpellings(choice.slice(1));
+  if (Array.isArray(join) && Array.isArray(join[1])) return [join[1].map(spell).join(String(join[0]))];
+  if (sub === undefined)
+    return Ref === 'AWS::NoValue' ? [] : [`\${${typeof Ref === 'string' ? Ref : JSON.stringify(value)}}`];
+  const [text, variables] = [sub].flat();
+  const spellVariable = (name: string): string =>
+    spell(own(isObject(variables) ? variables : {}, name) ?? { Ref: name });
+  return [
+    subPieces(String(text))
+      .map((piece, index) => (index % 2 === 0 ? piece : spellVariable(piece)))
+      .join(''),
+  ];
 }
 
 export function findRoutes(editor: TemplateEditor, marked: MarkedFunction): FunctionRoutes {
