@@ -1,5 +1,7 @@
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import { ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
+import { mockClient } from 'aws-sdk-client-mock';
+import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { expandLocally } from '../../lib/macro/index.ts';
 import { listDroppedDeletes, needsReplacement } from '../../lib/resource-types/aws-call/identity.ts';
 import { awsCall } from '../../lib/resource-types/index.ts';
@@ -48,6 +50,28 @@ describe('calls', async () => {
   test('the physical id that is made from the calls is the same in every release', async () => {
     const { PhysicalResourceId } = await create({ Create: call('ssm', 'PutParameter', { Name: 'a', Value: 'b' }) });
     expect(PhysicalResourceId).toBe('aws-call-faae85f022dcf06839d9a997');
+  });
+
+  test('a look-up ends at a token that repeats, as that of a log stream does', async () => {
+    replies = [['a', 'b'], ['c'], []].map((messages, page) => [
+      200,
+      { events: messages.map((message) => ({ message })), nextForwardToken: `f/${Math.min(page, 1)}` },
+    ]);
+    const Read = call('logs', 'GetLogEvents', { logGroupName: 'g', logStreamName: 's', startFromHead: 'true' });
+    const { Data } = await create({ Read, Attributes: { Text: '$join(events.message)' } });
+    expect([Data, requests.length]).toEqual([{ Text: 'abc' }, 3]);
+  });
+
+  test("a look-up adds up its pages' counts, and joins lists below the top", async () => {
+    const s3 = mockClient(S3Client);
+    onTestFinished(() => s3.restore());
+    const page = (Key: string) => ({ KeyCount: 1, Result: { Rows: [Key], Header: { Columns: ['k'] } } });
+    s3.on(ListObjectsV2Command)
+      .resolvesOnce({ ...page('a'), NextContinuationToken: 'next' })
+      .resolvesOnce(page('b'));
+    const Attributes = { Count: 'KeyCount', Cells: '$join([Result.Header.Columns, Result.Rows])' };
+    const { Data } = await create({ Read: call('s3', 'ListObjectsV2', { Bucket: 'b' }), Attributes });
+    expect(Data).toEqual({ Count: 2, Cells: 'kab' });
   });
 
   test("each value gets the type of the SDK's schema, and text that looks like a number stays text", async () => {

@@ -4,14 +4,17 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { NormalizedSchema } from '@smithy/core/schema';
 import { clientSettings, requestTimeouts } from '../../aws/index.ts';
-import { didYouMean, own } from '../../input/index.ts';
+import { didYouMean, isObject, own } from '../../input/index.ts';
 import { type ApiCall, isReadOnly, type LocatedCall, normalizeName } from './schema.ts';
 
 /** Long enough for a synchronous call such as Lambda's Invoke, within the function's 300 seconds. */
 const REQUEST_TIMEOUT_MS = 280_000;
 const MAX_PAGES = 100;
+/** The fields in which DynamoDB, S3 and CloudFront count the items of one page. */
+const PAGE_COUNTS = ['Count', 'ScannedCount', 'KeyCount', 'Quantity'];
 
 /** The names of IAM, the AWS CLI and version 2 of the SDK, where the package has another. */
 const PACKAGE_NAMES: Record<string, string> = {
@@ -44,7 +47,11 @@ type SchemaRef = Parameters<typeof NormalizedSchema.of>[0];
 type SendOptions = { abortSignal: AbortSignal };
 /** An operation's schema is a tuple, whose fifth element is the schema of its input. */
 type CommandClass = new (input: object) => { schema?: readonly SchemaRef[] };
-type Paginator = (config: { client: SdkClient }, input: object, options: SendOptions) => AsyncIterable<SdkReply>;
+type Paginator = (
+  config: { client: SdkClient; stopOnSameToken: boolean },
+  input: object,
+  options: SendOptions,
+) => AsyncIterable<SdkReply>;
 
 interface SdkClient {
   send(command: object, options: SendOptions): Promise<SdkReply>;
@@ -90,7 +97,9 @@ export function findAction(call: LocatedCall): SdkAction {
     clients.set(key, client);
     const paginate = sdk[`paginate${action}`] as Paginator | undefined;
     if (!paginate || !readsAllPages(call)) return client.send(new Command(request), { abortSignal });
-    return joinPages(paginate({ client }, { ...request }, { abortSignal }));
+    // At the end of a log stream, GetLogEvents gives back the token that it was sent.
+    // https://docs.aws.amazon.com/AmazonCloudWatchLogs/latest/APIReference/API_GetLogEvents.html
+    return joinPages(paginate({ client, stopOnSameToken: true }, { ...request }, { abortSignal }));
   }
   return { input: NormalizedSchema.of(input), send };
 }
@@ -115,10 +124,24 @@ async function joinPages(pages: AsyncIterable<SdkReply>): Promise<SdkReply> {
   let count = 0;
   for await (const page of pages) {
     if (++count > MAX_PAGES) throw new Error(`the reply has more than ${MAX_PAGES} pages: narrow the request`);
-    const lists = Object.entries(joined).flatMap(([key, list]) =>
-      Array.isArray(list) ? [[key, list.concat(page[key] ?? [])]] : [],
-    );
-    joined = { ...page, ...Object.fromEntries(lists) };
+    joined = appendPage(joined, page);
+  }
+  return joined;
+}
+
+/**
+ * Joins the lists and adds up their counts, also below the top, where CloudFront and Athena have theirs. Any other field
+ * is the later page's, so that no token of an earlier page stays.
+ */
+function appendPage(earlier: SdkReply, page: SdkReply): SdkReply {
+  const joined = { ...page };
+  for (const [key, before] of Object.entries(earlier)) {
+    const value = page[key];
+    if (Array.isArray(before)) joined[key] = before.concat(value ?? []);
+    else if (PAGE_COUNTS.includes(key) && typeof before === 'number') joined[key] = before + Number(value ?? 0);
+    // A map that every page repeats, such as a description of the columns, is kept once.
+    else if (isObject(before) && isObject(value) && !isDeepStrictEqual(before, value))
+      joined[key] = appendPage(before, value);
   }
   return joined;
 }
