@@ -57,7 +57,7 @@ describe('in a stack', () => {
   test.each([false, true])(
     'a rollback restores the earlier set without its source (versions: %s)',
     async (versioned) => {
-      const odd = 'a b+é%20?#.txt';
+      const odd = 'my.stackhand-backup/a b+é%20?#.txt';
       const SourceBucket = await bucketWith({
         [`1/${odd}`]: 'one',
         '1/old': 'old',

@@ -39,7 +39,10 @@ export function parseGeneration(id: string): Generation | undefined {
 }
 
 export function isBackupKey(key: string): boolean {
-  return key.includes(BACKUP_FOLDER);
+  return key
+    .split(BACKUP_FOLDER)
+    .slice(1)
+    .some((rest) => /^[\da-f]{16}-\d+\//.test(rest));
 }
 
 /**
