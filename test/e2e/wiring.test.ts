@@ -150,6 +150,18 @@ describe('Provider: true', () => {
     expect(JSON.parse(source.ResourceProperties).FunctionName).toMatch(/:live$/);
   });
 
+  test.each([{}, { EventInvokeConfig: { MaximumRetryAttempts: 0 } }])("rescues SAM's alias, with %j", async (more) => {
+    const Properties = { Runtime: 'nodejs24.x', Handler: 'index.handler', CodeUri: 'dist/provider', ...more };
+    const Fn = { Type: 'AWS::Serverless::Function', Metadata: { Stackhand: { Provider: true } }, Properties };
+    const stack = await deploy(
+      `published${Object.keys(more).length}`,
+      { Fn, Thing: thing({ ServiceToken: { Ref: 'Fn.Alias' }, Crash: true }) },
+      { Transform: ['Stackhand', SAM], Globals: { Function: { AutoPublishAlias: 'live' } } },
+    );
+    expect(stack.failures).toEqual([expect.stringMatching(/^Thing: .*exit status 7/)]);
+    expect(aws.exchanges.at(-1)?.request.ServiceToken).toMatch(/:live$/);
+  });
+
   test('serves and rescues requests that come by SNS', async () => {
     const Fn = {
       Type: 'AWS::Serverless::Function',

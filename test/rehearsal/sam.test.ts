@@ -87,7 +87,7 @@ const FUNCTION = 'AWS::Serverless::Function';
 
 test.each([
   ['AWS::Serverless::Api', {}, /Resources\.Thing: .*AWS::Serverless::Api, so it is a stand-in/],
-  [FUNCTION, { AutoPublishAlias: 'live' }, /Resources\.Thing\.Properties: .*AutoPublishAlias, so it is left out/],
+  [FUNCTION, { SnapStart: { ApplyOn: 'None' } }, /Resources\.Thing\.Properties: .*SnapStart, so it is left out/],
   [FUNCTION, { Events: { Web: { Type: 'Api' } } }, /Events\.Web: .*events of type Api/],
   [
     FUNCTION,

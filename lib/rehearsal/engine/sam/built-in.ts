@@ -1,7 +1,8 @@
 // The part of the SAM transform that a provider needs: AWS::Serverless::Function, with Globals and layers.
 
 import { isIntrinsicName } from '../../../cfn/index.ts';
-import { didYouMean, isObject, withDecimalsAsText } from '../../../input/index.ts';
+import { didYouMean, isObject, own, withDecimalsAsText } from '../../../input/index.ts';
+import { translateAlias } from './alias.ts';
 import { buildSendStatement, translateEvents, translateInvokeConfig, translateUrlConfig } from './event-sources.ts';
 import { translatePolicies } from './policies.ts';
 import {
@@ -14,7 +15,7 @@ import {
   type SamAdditions,
   type SamObject,
 } from './shapes.ts';
-import { addGeneratedStandIns, createStandIn } from './stand-ins.ts';
+import { addGeneratedStandIns, createStandIn, renameReferences } from './stand-ins.ts';
 
 /** The properties that AWS::Lambda::Function takes unchanged. */
 const PASSED_ON = [
@@ -43,6 +44,7 @@ const PASSED_ON = [
 
 const TRANSLATED = [
   'AssumeRolePolicyDocument',
+  'AutoPublishAlias',
   'CodeUri',
   'DeadLetterQueue',
   'EventInvokeConfig',
@@ -60,7 +62,6 @@ const TRANSLATED = [
 
 /** https://docs.aws.amazon.com/serverless-application-model/latest/developerguide/sam-resource-function.html */
 const NOT_MODELLED = [
-  'AutoPublishAlias',
   'AutoPublishAliasAllProperties',
   'AutoPublishCodeSha256',
   'CapacityProviderConfig',
@@ -84,6 +85,7 @@ const LAMBDA_TRUST = {
 export function translateBuiltIn({ Globals, ...template }: SamObject, reportUnsupported: ReportUnsupported): SamObject {
   const incompleteIds = new Set<string>();
   const resources = new Map<string, unknown>();
+  const logicalIds: Record<string, string> = {};
   // Merging copies the values, which would turn `4.0` into 4.
   const globals = withDecimalsAsText(asSamObject(Globals));
   for (const [id, resource] of Object.entries(asSamObject(template.Resources))) {
@@ -92,30 +94,35 @@ export function translateBuiltIn({ Globals, ...template }: SamObject, reportUnsu
       reportUnsupported(...details);
     };
     for (const [generatedId, generatedResource] of Object.entries(
-      translateResource(id, asSamObject(resource), globals, reportForResource),
+      translateResource(id, asSamObject(resource), globals, logicalIds, reportForResource),
     )) {
       if (resources.has(generatedId))
         throw new Error(`Resources.${generatedId}: SAM makes a resource with this logical id too`);
       resources.set(generatedId, generatedResource);
     }
   }
-  const translated = { ...template, Resources: Object.fromEntries(resources) };
+  let translated: SamObject = { ...template, Resources: Object.fromEntries(resources) };
+  if (Object.keys(logicalIds).length > 0)
+    translated = renameReferences(translated, (name) => own(logicalIds, name) ?? name) as SamObject;
   return incompleteIds.size > 0 ? addGeneratedStandIns(translated, incompleteIds) : translated;
 }
 
 const NO_PERMISSIONS = 'it grants no permissions';
 
+/** Adds to `logicalIds` the generated resources that have a name with a dot. */
 function translateResource(
   id: string,
   { Connectors, ...resource }: SamObject,
   globals: SamObject,
+  logicalIds: Record<string, string>,
   reportUnsupported: ReportUnsupported,
 ): SamObject {
   const { Type } = resource;
   if (Connectors !== undefined) reportUnsupported(`Resources.${id}.Connectors`, 'a connector', NO_PERMISSIONS);
   if (!String(Type).startsWith('AWS::Serverless::')) return { [id]: resource };
   if (Type === 'AWS::Serverless::LayerVersion') return { [id]: translateLayer(id, resource) };
-  if (Type === 'AWS::Serverless::Function') return translateFunction(id, resource, globals, reportUnsupported);
+  if (Type === 'AWS::Serverless::Function')
+    return translateFunction(id, resource, globals, logicalIds, reportUnsupported);
   const standIn = createStandIn(resource);
   if (!standIn) throw new Error(`Resources.${id}: SAM has no type ${Type}`);
   reportUnsupported(
@@ -130,6 +137,7 @@ function translateFunction(
   id: string,
   resource: SamObject,
   globals: SamObject,
+  logicalIds: Record<string, string>,
   reportUnsupported: ReportUnsupported,
 ): SamObject {
   const location = `Resources.${id}.Properties`;
@@ -142,11 +150,14 @@ function translateFunction(
   }
 
   const deadLetters = isObject(given.DeadLetterQueue) ? given.DeadLetterQueue : undefined;
+  const alias = translateAlias(id, given);
+  Object.assign(logicalIds, alias.logicalIds);
   const additions: SamAdditions[] = [
+    alias,
     { managedPolicies: [formatManagedPolicyArn('service-role/AWSLambdaBasicExecutionRole')] },
     ...translatePolicies(given.Policies, `${location}.Policies`, reportUnsupported),
     ...translateEvents(id, given.Events, reportUnsupported),
-    translateInvokeConfig(id, given.EventInvokeConfig, reportUnsupported),
+    translateInvokeConfig(id, given, reportUnsupported),
     translateUrlConfig(id, given.FunctionUrlConfig),
     deadLetters
       ? { statements: [buildSendStatement(deadLetters.Type, deadLetters.TargetArn, `${location}.DeadLetterQueue`)] }
@@ -178,12 +189,15 @@ function translateFunction(
  * SAM's rule for Globals: maps are merged, lists are appended, and any other value or function is overridden.
  * https://docs.aws.amazon.com/serverless-application-model/latest/developerguide/sam-specification-template-anatomy-globals.html
  */
-function mergeGlobals(global: unknown, own: unknown): unknown {
-  if (Array.isArray(global) && Array.isArray(own)) return [...global, ...own];
-  if (!isPlainMap(global) || !isPlainMap(own)) return own ?? global;
-  const keys = [...new Set([...Object.keys(global), ...Object.keys(own)])];
+function mergeGlobals(global: unknown, local: unknown): unknown {
+  if (Array.isArray(global) && Array.isArray(local)) return [...global, ...local];
+  if (!isPlainMap(global) || !isPlainMap(local)) return local ?? global;
+  const keys = [...new Set([...Object.keys(global), ...Object.keys(local)])];
   return Object.fromEntries(
-    keys.map((key) => [key, key === 'Architectures' ? (own[key] ?? global[key]) : mergeGlobals(global[key], own[key])]),
+    keys.map((key) => [
+      key,
+      key === 'Architectures' ? (local[key] ?? global[key]) : mergeGlobals(global[key], local[key]),
+    ]),
   );
 }
 

@@ -105,7 +105,7 @@ export function buildSendStatement(type: unknown, target: unknown, location: str
 
 export function translateInvokeConfig(
   functionId: string,
-  config: unknown,
+  { EventInvokeConfig: config, AutoPublishAlias: alias }: SamObject,
   reportUnsupported: ReportUnsupported,
 ): SamAdditions {
   if (config === undefined) return {};
@@ -122,7 +122,8 @@ export function translateInvokeConfig(
   const Properties = {
     ...rest,
     FunctionName: { Ref: functionId },
-    Qualifier: '$LATEST',
+    // The name is read from the alias's ARN, so that the config is created after the alias.
+    Qualifier: alias ? { 'Fn::Select': [7, { 'Fn::Split': [':', { Ref: `${functionId}.Alias` }] }] } : '$LATEST',
     DestinationConfig: Object.fromEntries(destinations.map(({ when, to }) => [when, pick(to, ['Destination'])])),
   };
   return {

@@ -14,6 +14,8 @@ export interface SamAdditions {
   resources?: Record<string, SamResource>;
   statements?: unknown[];
   managedPolicies?: unknown[];
+  /** The resources that the template may refer to by a name with a dot, such as `Worker.Alias`. */
+  logicalIds?: Record<string, string>;
 }
 
 export function asSamObject(value: unknown): SamObject {

@@ -30,7 +30,7 @@ const IMPLICIT_APIS: Record<string, string> = {
 
 /** What `Ref` may name after a dot, as in `Api.Stage`. */
 const GENERATED_NAME =
-  /^(\w+)\.(Alias|Version|DestinationTopic|DestinationQueue|Stage|Deployment|DomainName|DomainNameV2|UsagePlan|UsagePlanKey|ApiKey)$/;
+  /^(\w+)\.(DestinationTopic|DestinationQueue|Stage|Deployment|DomainName|DomainNameV2|UsagePlan|UsagePlanKey|ApiKey)$/;
 
 /** Undefined if SAM has no such type. */
 export function createStandIn(resource: SamObject): SamObject | undefined {
@@ -58,7 +58,7 @@ export function replaceAccountContent(template: SamObject, notify: (message: str
 }
 
 /** Applies `rename` to each dotted name in a `Ref` or a `Fn::Sub`. */
-function renameReferences(node: unknown, rename: (name: string) => string): unknown {
+export function renameReferences(node: unknown, rename: (name: string) => string): unknown {
   if (Array.isArray(node)) return node.map((item) => renameReferences(item, rename));
   if (!isObject(node)) return node;
   const renameVariables = (text: unknown): unknown =>
@@ -81,9 +81,7 @@ export function addGeneratedStandIns(translated: SamObject, incompleteIds: Set<s
   const sources = [...incompleteIds, ...Object.keys(IMPLICIT_APIS), 'ServerlessDeploymentApplication'];
   const template = renameReferences(translated, (name) => {
     const [, source = '', kind] = GENERATED_NAME.exec(name) ?? [];
-    if (!sources.includes(source)) return name;
-    // All versions and aliases of a function run its latest code here, so the function can take their place.
-    return kind === 'Alias' || kind === 'Version' ? `${source}.Arn` : source + kind;
+    return sources.includes(source) ? source + kind : name;
   }) as SamObject;
   const resources = asSamObject(template.Resources);
   const referenced = [
