@@ -2,7 +2,7 @@
 import type { ResourceChange, ResourceChangeDetail } from '@aws-sdk/client-cloudformation';
 import { defaultDeletionPolicy, type PolicyChange, type StackPolicy, stackPolicyViolations } from '../cfn/index.ts';
 import { own } from '../input/index.ts';
-import { POLL_QUEUE_ID_SUFFIX } from '../platform/index.ts';
+import { AWS_CALL_ID_INFIX, POLL_QUEUE_ID_SUFFIX } from '../platform/index.ts';
 import type { Template } from '../template/index.ts';
 import { holdsData, takesSnapshots } from './stateful-types.ts';
 
@@ -100,9 +100,12 @@ export function toPlannedChange(change: ResourceChange, { prefix, before, after 
   const replaced = toRemovalEffect(PolicyAction ?? readPolicy(after, id, 'UpdateReplacePolicy'), type);
   // A Dynamic action may turn out to be a removal or a replacement, so the worse effect is reported.
   const fate = action === 'remove' || (action === 'unknown' && removed === 'deleted') ? removed : replaced;
-  // The macro's queue holds only a provider's own polls, and the template has no place for its DeletionPolicy.
-  const isPollQueue = type === 'AWS::SQS::Queue' && id.endsWith(POLL_QUEUE_ID_SUFFIX);
-  return { ...planned, fate, losesData: fate === 'deleted' && holdsData(type) && !isPollQueue };
+  // The macro's queue and log group hold only a provider's polls and log, and the template has no place for their
+  // DeletionPolicy.
+  const isAddedByMacro =
+    (type === 'AWS::SQS::Queue' && id.endsWith(POLL_QUEUE_ID_SUFFIX)) ||
+    (type === 'AWS::Logs::LogGroup' && id.endsWith(`${AWS_CALL_ID_INFIX}Logs`));
+  return { ...planned, fate, losesData: fate === 'deleted' && holdsData(type) && !isAddedByMacro };
 }
 
 function readPolicy(template: Template | undefined, id: string, policy: Policy): unknown {

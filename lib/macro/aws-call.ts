@@ -2,7 +2,7 @@
 
 import { hasReferenceTo, isIntrinsic } from '../cfn/index.ts';
 import { copySpellings, isObject, type Json, type JsonObject, own, type Path } from '../input/index.ts';
-import { sha256 } from '../platform/index.ts';
+import { AWS_CALL_ID_INFIX, sha256 } from '../platform/index.ts';
 import { isListType, referencesOf, soleKey, type Template, TemplateError } from '../template/index.ts';
 
 const AWS_CALL_TYPE = 'Custom::AwsCall';
@@ -36,7 +36,7 @@ export function addAwsCallFunctions(template: Template, namespace: string): void
       refuse(['Properties', 'ServiceToken'], `${AWS_CALL_TYPE} gets a function of its own: remove ServiceToken`);
     }
 
-    const name = (part: string): string => `${id}AwsCall${part}`;
+    const name = (part: string): string => id + AWS_CALL_ID_INFIX + part;
     const statements = readStatements(Policy, (reason) => refuse(['Properties', 'Policy'], reason));
     const added: Record<string, JsonObject> = {
       ...buildFunction(name, namespace, PermissionsBoundary),

@@ -31,6 +31,7 @@ export {
   SERVICE_TOKEN_EXPORTS,
 } from './parts.ts';
 export {
+  AWS_CALL_ID_INFIX,
   buildProviderVariables,
   buildWiringStatements,
   coreExportNames,

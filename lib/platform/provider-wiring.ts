@@ -43,6 +43,9 @@ export function pollMaxConcurrencyFor(reservedConcurrency: unknown): number | un
 /** The macro names a function's poll queue by adding this to the function's logical id. */
 export const POLL_QUEUE_ID_SUFFIX = 'StackhandPolls';
 
+/** The macro names the resources that it adds for a Custom::AwsCall by adding this, and a word such as `Logs`, to its id. */
+export const AWS_CALL_ID_INFIX = 'AwsCall';
+
 /** Whether a Lambda runtime is one in which the framework cannot run. A custom runtime may well hold Node. */
 export function isOtherLanguage(runtime: unknown): boolean {
   return typeof runtime === 'string' && /^(python|java|dotnet|ruby|go)/.test(runtime);

@@ -79,9 +79,11 @@ test('a resource that does not exist yet loses nothing, whatever its action turn
 });
 
 test.each([
-  ['Orders', true],
-  ['ProviderStackhandPolls', false],
-])('removing the queue %s loses data: %s', (LogicalResourceId, losesData) => {
-  const change = { LogicalResourceId, ResourceType: 'AWS::SQS::Queue', Action: 'Remove' };
+  ['Orders', 'AWS::SQS::Queue', true],
+  ['ProviderStackhandPolls', 'AWS::SQS::Queue', false],
+  ['AuditLogs', 'AWS::Logs::LogGroup', true],
+  ['SeedAwsCallLogs', 'AWS::Logs::LogGroup', false],
+])('removing %s (%s) loses data: %s', (LogicalResourceId, ResourceType, losesData) => {
+  const change = { LogicalResourceId, ResourceType, Action: 'Remove' };
   expect(toPlannedChange(change, { prefix: '' })).toMatchObject({ fate: 'deleted', losesData });
 });
