@@ -13,3 +13,8 @@ export abstract class StackhandError extends Error {
   /** The kind of error, in PascalCase as AWS writes its error codes. It stays the same between releases. */
   abstract readonly code: string;
 }
+
+/** A type refuses its properties for a cause that its schema cannot express. Thrown by `replaceOn`, it fails a plan. */
+export class InvalidPropertiesError extends StackhandError {
+  readonly code = 'InvalidProperties';
+}

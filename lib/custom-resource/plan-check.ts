@@ -1,6 +1,7 @@
 // Tells `stackhand plan` what a change would do to a resource. Of the hooks it runs only `prepare` and `replaceOn`, and
 // it neither reads nor writes the ledger.
 
+import { InvalidPropertiesError } from '../errors.ts';
 import { formatPath, isObject, type Path } from '../input/json.ts';
 import {
   createRequestContext,
@@ -129,7 +130,11 @@ async function predictEffects(context: RequestContext, envelope: PlanEnvelope): 
     if (JSON.stringify([given, old]).includes(UNKNOWN_VALUE)) return { ...effects, replaces: 'maybe' };
     return needsReplacement(context, change).then(
       (replaces) => ({ ...effects, replaces: replaces ? 'always' : 'never' }),
-      (error) => ({ ...effects, replaces: 'maybe', doubt: redactor.redact(describeThrown(error)) }),
+      (error) => {
+        const reason = redactor.redact(describeThrown(error));
+        if (error instanceof InvalidPropertiesError) return { ...effects, invalid: reason };
+        return { ...effects, replaces: 'maybe', doubt: reason };
+      },
     );
   }
   // Without `update`, a change of any property replaces the resource.

@@ -2,6 +2,7 @@ import { text } from 'node:stream/consumers';
 import { ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import { mockClient } from 'aws-sdk-client-mock';
 import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createProvider } from '../../lib/index.ts';
 import { expandLocally } from '../../lib/macro/index.ts';
 import { listDroppedDeletes, needsReplacement } from '../../lib/resource-types/aws-call/identity.ts';
 import { awsCall } from '../../lib/resource-types/index.ts';
@@ -50,6 +51,16 @@ describe('calls', async () => {
   test('the physical id that is made from the calls is the same in every release', async () => {
     const { PhysicalResourceId } = await create({ Create: call('ssm', 'PutParameter', { Name: 'a', Value: 'b' }) });
     expect(PhysicalResourceId).toBe('aws-call-faae85f022dcf06839d9a997');
+  });
+
+  test('a plan is told that a misspelt parameter is sure to fail', async () => {
+    const put = (more = {}) => ({ Create: call('ssm', 'PutParameter', { Name: 'a', Value: 'b', ...more }) });
+    const change = { physicalId: 'id', before: put(), after: put({ Overwrit: 'true' }), mayChange: [] };
+    const stackId = 'arn:aws:cloudformation:us-east-1:123456789012:stack/app/1';
+    const question = { stackhand: 1, action: 'plan', stackId, logicalId: 'Call', type: 'Custom::AwsCall', ...change };
+    expect(await createProvider([awsCall])(question, {})).toMatchObject({
+      invalid: 'Create.Parameters.Overwrit is not a known parameter (did you mean Overwrite?)',
+    });
   });
 
   test('a look-up ends at a token that repeats, as that of a log stream does', async () => {

@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import { backOffMs, errorNameOf, isTransientError, messageOf } from '../../aws/index.ts';
 import { findSecureNames } from '../../cfn/index.ts';
-import { StackhandError } from '../../errors.ts';
+import { InvalidPropertiesError, StackhandError } from '../../errors.ts';
 import type { HookContext } from '../../index.ts';
 import { isObject, own } from '../../input/index.ts';
 import { MASK } from '../../redact/index.ts';
@@ -71,6 +71,20 @@ export function isDeferred(value: unknown): boolean {
 
 /** Checks every call and expression before the first is sent, so that a misspelt Delete cannot block a deletion. */
 export async function checkCalls(props: AwsCallProps): Promise<void> {
+  try {
+    checkParameters(props);
+  } catch (cause) {
+    throw new InvalidPropertiesError(messageOf(cause), { cause });
+  }
+  await checkSyntax(props);
+  // The first call of Delete and of Read has no earlier reply to refer to, so an expression that needs one fails here.
+  for (const name of ['Delete', 'Read'] as const) {
+    const [first] = listCalls(props, name);
+    if (first && !usesId(first)) await evaluateParameters(first, { replies: [] });
+  }
+}
+
+function checkParameters(props: AwsCallProps): void {
   const calls = CALL_PROPERTY_NAMES.flatMap((name) => listCalls(props, name));
   if (calls.length === 0) throw new Error('Custom::AwsCall needs Create, Update, Delete or Read');
   for (const call of calls) {
@@ -83,12 +97,6 @@ export async function checkCalls(props: AwsCallProps): Promise<void> {
   const keys = listCreateCalls(props).flatMap(({ Parameters = {} }) => Object.keys(Parameters));
   const unknown = props.ReplaceOn?.find((key) => !keys.includes(key));
   if (unknown) throw new Error(`ReplaceOn names ${unknown}, which is not among the Parameters of Create`);
-  await checkSyntax(props);
-  // The first call of Delete and of Read has no earlier reply to refer to, so an expression that needs one fails here.
-  for (const name of ['Delete', 'Read'] as const) {
-    const [first] = listCalls(props, name);
-    if (first && !usesId(first)) await evaluateParameters(first, { replies: [] });
-  }
 }
 
 /** `computed` has the values of the call's `{% … %}`, if they were evaluated earlier. */
