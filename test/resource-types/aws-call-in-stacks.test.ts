@@ -270,3 +270,43 @@ test('expand gives what the macro gives, and a manifest deploys without the macr
   });
   expect([applied.code, await valuesOf('/manifest')], applied.stderr).toEqual([0, { '/manifest': '7' }]);
 });
+
+test("an id that is a UUID is not taken for the CDK's, even when the ledger has lost the resource's record", async () => {
+  const uuid = '3f2b8c1e-7a4d-4e9b-8c6f-0d5e1a2b3c4d';
+  const get = (Name: string) => call('ssm', 'GetParameter', { Name });
+  const keeping = (value: string, more = {}) => {
+    const properties = {
+      Create: [put(uuid, value), get(uuid)],
+      Id: 'Parameter.Name',
+      Read: get('{$id}'),
+      Update: put('{$id}', value, { Overwrite: true }),
+      Delete: remove('{$id}'),
+      Policy: allow('ssm:*'),
+    };
+    return holding(properties, more);
+  };
+  const stack = await rehearsal.deploy(keeping('1'));
+  expect(stack.failures).toEqual([]);
+  const provider = stack.resource('CallAwsCallFunction').physicalId;
+  const loseRecord = async () => {
+    const Bucket = (await s3.listBuckets({ Prefix: 'stackhand-state-' })).Buckets[0].Name;
+    const { Contents } = await s3.listObjectsV2({ Bucket, Prefix: 'ledger/' });
+    const records = Contents.filter(({ Key }) => Key.endsWith(`/${provider}.json`));
+    expect(records).not.toEqual([]);
+    for (const { Key } of records) await s3.deleteObject({ Bucket, Key });
+  };
+  const describeState = async () => [stack.status, stack.resource('Call').physicalId, await valuesOf(uuid)];
+
+  await loseRecord();
+  await stack.update(keeping('2'));
+  expect(await describeState()).toEqual(['UPDATE_COMPLETE', uuid, { [uuid]: '2' }]);
+  const names = { stackId: stack.id, logicalId: 'Call', type: 'Custom::AwsCall', physicalId: uuid };
+  expect(await rehearsal.invoke(provider, { stackhand: 1, action: 'read', ...names })).toMatchObject({
+    status: 'IN_SYNC',
+  });
+  await loseRecord();
+  await stack.update(keeping('3', { Breaker }));
+  expect(await describeState()).toEqual(['UPDATE_ROLLBACK_COMPLETE', uuid, { [uuid]: '2' }]);
+  await loseRecord();
+  expect([(await stack.delete()).status, await valuesOf(uuid)]).toEqual(['DELETE_COMPLETE', {}]);
+});
