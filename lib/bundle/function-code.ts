@@ -8,6 +8,7 @@ import { findEntry, findEntryPoint, JAVASCRIPT, parseHandler, TYPESCRIPT } from 
 import { isWithin, listFiles, readPackageJson } from './files.ts';
 import { type Bundle, type BundleOptions, bundleInMemory, bundleScript } from './function.ts';
 import type { BundleFile } from './output.ts';
+import { warnOfBrokenSamModule } from './sam-module.ts';
 import { zipFiles } from './zip.ts';
 
 export interface FunctionCode {
@@ -39,6 +40,15 @@ export async function bundleFunctionCode(code: FunctionCode): Promise<Uint8Array
   const folder = entry === path ? dirname(path) : path;
   const options = { entry, outDir: folder, name: module, handler: exported, ...toBundleOptions(buildProperties) };
   const plain = await bundleCached(options, new Map());
+  if (buildProperties?.Format === 'esm' && onWarning) {
+    const { OutExtension, Banner, Inject, MainFields } = buildProperties;
+    const settings = {
+      extension: readOutExtension(OutExtension),
+      mayDefineRequire: Inject !== undefined || /\brequire\b/.test(JSON.stringify(Banner ?? '')),
+      mainFields: toStrings(MainFields)[0]?.split(','),
+    };
+    await warnOfBrokenSamModule(options, settings, onWarning);
+  }
   // A folder that holds the template is the whole project, with files that must not be uploaded unasked.
   const isOwnFolder = entry !== path && !isWithin(folder, realpathSync(code.projectFolder));
   const whole = JAVASCRIPT.includes(extname(entry)) ? 'all' : 'visible';
@@ -70,7 +80,7 @@ async function bundleOtherEntryPoints(
   let shared = dirname(entry);
   while (!others.every((file) => isWithin(shared, file))) shared = dirname(shared);
 
-  const extension = Object.fromEntries(toPairs(OutExtension))['.js'] ?? '.js';
+  const extension = readOutExtension(OutExtension);
   const isModulePackage = data.files.has('package.json') && readPackageJson(folder)?.type === 'module';
   const isEsm = Format === 'esm' || extension === '.mjs' || (extension === '.js' && isModulePackage);
   const handlerFolder = posix.dirname(data.locations.get(entry) ?? options.name ?? '.');
@@ -90,6 +100,8 @@ async function bundleOtherEntryPoints(
 }
 
 const toStrings = (value: unknown): string[] => [value].flat().filter((item) => typeof item === 'string');
+
+const readOutExtension = (value: unknown): string => Object.fromEntries(toPairs(value))['.js'] ?? '.js';
 
 /** SAM takes a map, or a list of `key=value`. */
 function toPairs(value: unknown): [string, string][] {

@@ -1,6 +1,8 @@
 import { strFromU8 } from 'fflate';
+import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { folderWith } from '../support/cli.ts';
+import { blockWith } from '../support/docs.ts';
 import { invoke, link, packaged } from './support.ts';
 
 async function zipOf(folder: string, Properties = {}, Metadata?: object) {
@@ -179,6 +181,28 @@ describe("SAM's build properties", () => {
     });
     const entries = await zipOf(folder, {}, build({ EntryPoints: ['lib/app.ts', 'lib/jobs/sum.ts'], ...settings }));
     expect(await invoke(entries)).toEqual([3, 3]);
+  });
+
+  const esm = { Format: 'esm', OutExtension: ['.js=.mjs'] };
+  const manual = load(blockWith('docs/wiring.md', 'Format: esm')).BuildProperties;
+  test.each([
+    [esm, [`'Dynamic require of "node:https" is not supported'. Add Banner: ${JSON.stringify(manual.Banner)}`]],
+    [{ ...manual, OutExtension: undefined }, ['Add OutExtension: [.js=.mjs]']],
+    [manual, []],
+    [{ ...esm, MainFields: 'module,main' }, []],
+    [{ ...esm, External: ['sdk'] }, []],
+    [{}, []],
+  ])('that would give sam build an ES module that cannot load get a warning: %j', async (settings, expected) => {
+    const folder = folderWith({
+      'src/provider.ts': 'export { get as run } from "sdk";',
+      'node_modules/sdk/package.json': '{ "main": "cjs.js", "module": "es.js" }',
+      'node_modules/sdk/cjs.js': 'exports.get = require("node:https").get;',
+      'node_modules/sdk/es.js': 'export { get } from "node:https";',
+    });
+    const Properties = { Runtime: 'nodejs24.x', CodeUri: 'src', Handler: 'provider.run' };
+    const Metadata = build({ EntryPoints: ['provider.ts'], ...settings });
+    const { warnings } = await packaged(folder, { Fn: { Type: 'AWS::Serverless::Function', Metadata, Properties } });
+    expect(warnings).toEqual(expected.map((text) => expect.stringContaining(text)));
   });
 
   test.each([
