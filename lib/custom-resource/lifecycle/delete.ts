@@ -1,11 +1,12 @@
 // Deletes physical resources: the one that a Delete names, and the orphans for which no Delete will come.
 
-import { callHook, describeThrown, type RequestContext } from '../context.ts';
+import { callHook, describeThrown, type RequestContext, runUntilDeadline } from '../context.ts';
 import { guessIdIssuer, isGeneratedPhysicalId, isPlaceholderId } from '../protocol/physical-id.ts';
 import { getOwnProperties } from '../protocol/request.ts';
 import {
   findPhysicalResource,
   getRequestRecord,
+  hasOrphans,
   type PhysicalResourceRecord,
   type RequestRecord,
 } from '../state/record.ts';
@@ -25,14 +26,31 @@ import { type PollResult, poll, toProgress } from './wait.ts';
 
 /** This long after a `create` whose outcome is unknown, a resource of the same name may well be someone else's. */
 const MAX_UNKNOWN_CREATE_AGE_MS = 3 * 3_600_000;
+const MAX_ORPHAN_DELAY_MS = 10_000;
 
 export async function handleDelete(context: RequestContext): Promise<PollResult> {
   const rawProps = getOwnProperties(context.request.ResourceProperties);
   const resource = await findResourceToDelete(context, rawProps);
-  if (resource) return deleteNamedResource(context, resource, rawProps);
+  if (resource) {
+    const result = await deleteNamedResource(context, resource, rawProps);
+    if (result.kind === 'done' && hasOrphans(context.leased.record)) await tryDeletingOrphans(context);
+    return result;
+  }
   // This is how the Delete of a cancelled Create ends: state/arrival.ts has marked what that created as an orphan.
   context.log.info('this id was never issued or is deleted already, so delete is not called with it');
   return poll(context, () => deleteOrphans(context));
+}
+
+/**
+ * Once a Delete has its response, CloudFormation may delete a provider that is in the same stack, with its role and its
+ * queue. So orphans get one short attempt before the response. A failure does not fail the Delete: cleanup.ts goes on.
+ * https://docs.aws.amazon.com/AWSCloudFormation/latest/TemplateReference/aws-attribute-dependson.html
+ */
+async function tryDeletingOrphans(context: RequestContext): Promise<void> {
+  const deadline = Math.min(Date.now() + MAX_ORPHAN_DELAY_MS, (Date.now() + context.deadline) / 2);
+  await runUntilDeadline({ ...context, deadline, trace: {} }, deleteOrphans).catch((error) =>
+    context.log.warn('what an unfinished request left behind was not removed before the response', { error }),
+  );
 }
 
 async function deleteNamedResource(
