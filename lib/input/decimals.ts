@@ -6,6 +6,8 @@
 import { isCollection, type Json, type JsonObject, own, SpeltDecimal, setOwn } from './json.ts';
 
 const spellings = new WeakMap<object, Map<string, SpeltDecimal>>();
+/** Most templates have no such number. Until one has been read, nothing needs to be searched for it. */
+let hasReadSpeltDecimal = false;
 
 /** `typed` as a `SpeltDecimal` if JavaScript would write that decimal differently, and else the plain `value`. */
 export function spellDecimal(typed: string, value: number): number {
@@ -15,13 +17,15 @@ export function spellDecimal(typed: string, value: number): number {
   // JSON has no `+4.0`, `.50` or `4.`, and YAML reads `1e3` as text. Both read what is built here as a number.
   const power = exponent?.replace(/^e(?=\d)/i, '$&+') ?? '';
   const text = `${minus ?? ''}${whole || '0'}.${fraction?.slice(1) || '0'}${power}`;
-  return text === String(value) ? value : (new SpeltDecimal(text) as unknown as number);
+  if (text === String(value)) return value;
+  hasReadSpeltDecimal = true;
+  return new SpeltDecimal(text) as unknown as number;
 }
 
 /** Replaces each `SpeltDecimal` in `value` with its number, in place, and keeps the spelling for `withSpeltDecimals`. */
 export function storeSpellings<Value>(value: Value): Value {
   if (value instanceof SpeltDecimal) return Number(value) as Value;
-  if (!isCollection(value)) return value;
+  if (!hasReadSpeltDecimal || !isCollection(value)) return value;
   for (const key in value) {
     const child: unknown = (value as JsonObject)[key];
     if (typeof child !== 'object') continue;
@@ -59,7 +63,7 @@ export function withDecimalsAsText<Value>(value: Value): Value {
 }
 
 function replaceDecimals<Value>(value: Value, replace: (decimal: SpeltDecimal) => unknown): Value {
-  if (!isCollection(value)) return value;
+  if (!hasReadSpeltDecimal || !isCollection(value)) return value;
   let result: object = value;
   for (const key in value) {
     const child = (value as JsonObject)[key];
