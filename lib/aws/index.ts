@@ -28,9 +28,9 @@ export {
 export { acquireLock, type LockFormat, type LockResult } from './lock.ts';
 export { addSentence, createLog, type Log, messageOf } from './log.ts';
 export { createMemoryStateStore } from './memory-state-store.ts';
-export { s3StateStore } from './s3-state-store.ts';
+export { type S3StateStore, s3StateStore } from './s3-state-store.ts';
 export { readParameter, readSecret } from './secrets.ts';
 export { MAX_DELAY_SECONDS, type QueueSender, sqsQueue } from './sqs-queue.ts';
-export { changeRecord, type StateStore, type WriteCondition } from './state-store.ts';
+export { changeRecord, type StateStore, type StoredObject, type WriteCondition } from './state-store.ts';
 export { isTrustedUrl } from './trusted-url.ts';
 export { matchesAny, matchesWildcard } from './wildcard.ts';

@@ -8,8 +8,13 @@ const CONFLICT_BACK_OFF = { firstMs: 25, maxMs: 200 };
 
 type S3Sdk = typeof import('./sdk/s3.ts');
 
+export interface S3StateStore extends StateStore {
+  /** Loads the SDK and constructs the client ahead of the first call. */
+  preload(): Promise<unknown>;
+}
+
 /** A state store in a bucket. The SDK is loaded on first use, so that a cold start that stores nothing pays nothing. */
-export function s3StateStore(bucket: string, client?: S3Client): StateStore {
+export function s3StateStore(bucket: string, client?: S3Client): S3StateStore {
   let loading: Promise<{ sdk: S3Sdk; s3: S3Client }> | undefined;
   const connect = (): NonNullable<typeof loading> => {
     loading ??= import('./sdk/s3.ts').then((sdk) => ({
@@ -20,6 +25,8 @@ export function s3StateStore(bucket: string, client?: S3Client): StateStore {
   };
 
   return {
+    preload: connect,
+
     async get(key: string): Promise<StoredObject | undefined> {
       const { sdk, s3 } = await connect();
       try {

@@ -14,6 +14,7 @@ import {
   releaseLease,
 } from './context.ts';
 import { awaitReply } from './deadline.ts';
+import { prefetchHolders } from './lifecycle/holds.ts';
 import { runHooks } from './lifecycle/run-hooks.ts';
 import type { InProgress } from './lifecycle/wait.ts';
 import { getServiceDeadline } from './protocol/request.ts';
@@ -21,7 +22,7 @@ import { checkResponseUrl, sendResponse, trimReason } from './protocol/response.
 import type { IdempotencyResult } from './state/arrival.ts';
 import type { ProviderMessage } from './state/codec.ts';
 import { encryptForMessage, type Ledger, openMessageLedger, openSharedLedger, rememberUpdate } from './state/ledger.ts';
-import { type CfnResponse, getRequestRecord, isPending, type ResourceRecord } from './state/record.ts';
+import { type CfnResponse, getRequestRecord, hasOrphans, isPending, type ResourceRecord } from './state/record.ts';
 import { buildFailureResponse, type FinalResult, recordResponse } from './state/transitions.ts';
 
 /** Long enough for the lease of a crashed invocation to expire. After that, the request waits on the queue. */
@@ -77,6 +78,7 @@ function openLedger(
 /** Resolves to the response, or to undefined if another invocation is to send it. */
 async function computeResponse(context: RequestContext, onHooksEndLate: () => void): Promise<CfnResponse | undefined> {
   const { leased, request, message, log } = context;
+  if (request.RequestType === 'Delete' && message.pollNumber === 0) prefetchHolders(context);
   let idempotency: IdempotencyResult;
   try {
     idempotency = await acquireLease(context);
@@ -146,7 +148,10 @@ async function requeue(context: RequestContext): Promise<undefined> {
   return undefined;
 }
 
-/** Records the response before it is sent, so that a duplicate or `rescue` sends the same one. */
+/**
+ * Records the response before it is sent, so that a duplicate or `rescue` sends the same one. Unless orphans are left to
+ * delete, this is the last write: after the response, CloudFormation may delete the function's permissions.
+ */
 async function saveResponse(context: RequestContext, result: FinalResult): Promise<CfnResponse> {
   const { leased, log, trace } = context;
   const { id, requestType } = leased.requestRecord;
@@ -155,7 +160,7 @@ async function saveResponse(context: RequestContext, result: FinalResult): Promi
     return await awaitBeforeResponse(
       context,
       'S3',
-      leased.change((record) => recordResponse(record, id, result)),
+      leased.changeAndRelease((record) => recordResponse(record, id, result), hasOrphans),
     );
   } catch (error) {
     log.error('the answer was not recorded', { error });

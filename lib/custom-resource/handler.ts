@@ -65,7 +65,7 @@ export function createProviderWith(
         .handler((event: ResourceRequest) => core(event))(request, lambdaContext),
   };
 
-  preloadClients({ waits: cdkHandlers?.isComplete !== undefined || list.some(({ ready }) => ready) });
+  preloadClients(getServices(), { waits: cdkHandlers?.isComplete !== undefined || list.some(({ ready }) => ready) });
 
   const handleEvent = createLambdaHandler(createLog({ write: getServices().writeLog }), (event, lambdaContext) =>
     dispatchEvent(provider, getServices(), event, lambdaContext),

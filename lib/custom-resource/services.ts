@@ -1,6 +1,6 @@
 // The AWS services that a provider uses, as its environment variables configure them. Each is optional.
 
-import { messageOf, readSecret, type StateStore, s3StateStore, sqsQueue } from '../aws/index.ts';
+import { messageOf, readSecret, type S3StateStore, type StateStore, s3StateStore, sqsQueue } from '../aws/index.ts';
 import type { DeploymentOutcome } from './stack-status.ts';
 import type { LedgerKeyReader } from './state/ledger.ts';
 import type { CfnResponse } from './state/record.ts';
@@ -8,7 +8,7 @@ import type { ResourceRequest } from './types.ts';
 
 export interface ProviderServices {
   /** The state bucket, which turns the ledger on. */
-  store?: StateStore;
+  store?: StateStore & Partial<Pick<S3StateStore, 'preload'>>;
   readLedgerKey?: LedgerKeyReader;
   /** Sends to the provider's own queue, which lets work go on in a later invocation. */
   enqueue?(body: string, delaySeconds: number): Promise<void>;
@@ -58,13 +58,13 @@ export function servicesFromEnvironment(): () => ProviderServices {
  * The entry of a split bundle, as `stackhand build` makes, awaits the promise that is left under a global symbol.
  * See docs/assumptions.md#custom-resources.
  */
-export function preloadClients({ waits }: { waits: boolean }): void {
-  const { AWS_LAMBDA_FUNCTION_NAME, STACKHAND_STATE_BUCKET, STACKHAND_LEDGER_KEY, STACKHAND_QUEUE_URL } = process.env;
+export function preloadClients({ store }: ProviderServices, { waits }: { waits: boolean }): void {
+  const { AWS_LAMBDA_FUNCTION_NAME, STACKHAND_LEDGER_KEY, STACKHAND_QUEUE_URL } = process.env;
   if (!AWS_LAMBDA_FUNCTION_NAME) return;
   // A module that cannot be loaded fails the request that needs it, with a reason.
   const loading = Promise.allSettled([
-    STACKHAND_STATE_BUCKET && import('../aws/sdk/s3.ts'),
-    STACKHAND_STATE_BUCKET && STACKHAND_LEDGER_KEY && import('../aws/sdk/secrets-manager.ts'),
+    store?.preload?.(),
+    store && STACKHAND_LEDGER_KEY && import('../aws/sdk/secrets-manager.ts'),
     STACKHAND_QUEUE_URL && waits && import('../aws/sdk/sqs.ts'),
   ]);
   Reflect.set(globalThis, Symbol.for('stackhand.preload'), loading);

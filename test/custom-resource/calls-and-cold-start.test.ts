@@ -53,7 +53,7 @@ test.each([
       'SUCCESS',
       4,
     ]);
-    expect(await countCalls('Delete', after, { PhysicalResourceId: 'a' })).toEqual(['SUCCESS', 5]);
+    expect(await countCalls('Delete', after, { PhysicalResourceId: 'a' })).toEqual(['SUCCESS', 4]);
   },
 );
 

@@ -220,6 +220,37 @@ test('going back to an earlier name is no rollback, so it can itself be rolled b
   expect(live.size).toBe(0);
 });
 
+test('nothing is written after a response, when CloudFormation may have deleted the permissions', async () => {
+  const { aws } = await setUp();
+  const { put } = aws.store;
+  const responsesAtWrite = [];
+  vi.spyOn(aws.store, 'put').mockImplementation((...args) => {
+    responsesAtWrite.push(aws.puts.length);
+    return put(...args);
+  });
+  const B = { ...A, Size: '2' };
+  for (const send of [() => aws.create(A), () => aws.update('a', A, B), () => aws.delete('a', B)]) {
+    const earlierResponses = aws.puts.length;
+    expect((await send()).Status).toBe('SUCCESS');
+    expect(new Set(responsesAtWrite.splice(0))).toEqual(new Set([earlierResponses]));
+  }
+});
+
+test('a Delete spares what another logical id began to hold just after the holders were read', async () => {
+  const { aws, live } = await setUp(() => ({ find: undefined }));
+  await aws.create(A);
+  const { get } = aws.store;
+  const spy = vi.spyOn(aws.store, 'get').mockImplementation(async (key) => {
+    const object = await get(key);
+    if (!key.startsWith('ledger/holders/')) return object;
+    spy.mockRestore();
+    await aws.create(A, { LogicalResourceId: 'Renamed' });
+    return object;
+  });
+  expect((await aws.delete('a', A)).Reason).toBe('a is not deleted, since Renamed now holds it');
+  expect([...live.keys()]).toEqual(['a']);
+});
+
 test('a Delete skips what a renamed logical id now holds, and the last holder deletes it', async () => {
   const { aws, live } = await setUp(() => ({ find: undefined }));
   await aws.create(A);

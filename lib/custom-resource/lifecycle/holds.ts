@@ -26,6 +26,13 @@ export function holdPhysicalId(
   return leased.ledger.holders.hold(listHeldIds(definition, getHookId(leased.record, id)), absentAt);
 }
 
+/** Starts to read the holders of the id that a Delete names, so that `releasePhysicalId` only has to write. */
+export function prefetchHolders({ provider, request, leased }: RequestContext): void {
+  const { physicalId: id } = leased.requestRecord;
+  const type = request.ResourceType;
+  if (id !== undefined && provider.definitions.get(type)?.delete) leased.ledger.holders.prefetch({ type, id });
+}
+
 /** Resolves to the other holders. */
 export async function releasePhysicalId(
   { leased }: RequestContext,

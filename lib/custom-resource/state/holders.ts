@@ -1,7 +1,7 @@
 // The index of which logical ids hold a physical id, across all stacks. Two can, as when a logical id is renamed or two
 // resources swap their names. Each physical id has one object in the state bucket.
 
-import { changeRecord, type StateStore } from '../../aws/index.ts';
+import { changeRecord, type StateStore, type StoredObject, type WriteCondition } from '../../aws/index.ts';
 import { decodeObject, encodeObject, holdersKey, type RecordName } from './codec.ts';
 import { decrypt, encrypt, hashJson } from './crypto.ts';
 
@@ -31,6 +31,8 @@ export interface Holder {
 }
 
 export interface HolderIndex {
+  /** Starts the read that the next change of this id's holders would otherwise have to wait for. */
+  prefetch(held: HeldId): void;
   /** The other holders, and what the last holder of an adopted resource left in it. */
   read(held: HeldId): Promise<{ others: Holder[]; left?: AppliedProperties }>;
   /** Resolves to the other holders. Whoever held the first id before `absentAt`, when nothing had it, is dropped from all. */
@@ -47,6 +49,7 @@ interface StoredHolders {
 }
 
 export const NO_HOLDERS: HolderIndex = {
+  prefetch() {},
   read: async () => ({ others: [] }),
   hold: async () => [],
   release: async () => [],
@@ -55,6 +58,7 @@ export const NO_HOLDERS: HolderIndex = {
 export function openHolderIndex(store: StateStore, name: RecordName, readKey?: () => Promise<string>): HolderIndex {
   const { stackId, logicalId, provider } = name;
   const owner = hashJson(stackId, logicalId);
+  const prefetched = new Map<string, Promise<StoredObject | undefined>>();
   const parse = (key: string, body: string | undefined): StoredHolders =>
     body === undefined ? { holders: [] } : decodeObject<StoredHolders>(key, body);
 
@@ -81,13 +85,25 @@ export function openHolderIndex(store: StateStore, name: RecordName, readKey?: (
       after = edit({ holders: holders.filter((holder) => holder.owner !== owner), left }, secret);
       return body !== undefined || after.holders.length > 0 ? encodeObject(after) : undefined;
     };
-    // A conditional write proves that the object was absent, and saves the read.
-    const first = isLikelyNew && rewrite(undefined);
-    if (!first || !(await store.put(key, first, { ifAbsent: true }))) await changeRecord(store, key, rewrite);
+    // A conditional write proves that the object is still as it was prefetched, or is absent, and saves the read.
+    const expected = await prefetched.get(key);
+    prefetched.delete(key);
+    const first = (expected || isLikelyNew) && rewrite(expected?.body);
+    const condition: WriteCondition = expected ? { ifMatch: expected.etag } : { ifAbsent: true };
+    if (!first || !(await store.put(key, first, condition))) await changeRecord(store, key, rewrite);
     return listOthers(after, secret);
   }
 
   return {
+    prefetch({ type, id }) {
+      const key = holdersKey(provider, type, id);
+      // If the read fails, the change reads the object again.
+      prefetched.set(
+        key,
+        store.get(key).catch(() => undefined),
+      );
+    },
+
     async read({ type, id }) {
       const key = holdersKey(provider, type, id);
       const [object, secret] = await Promise.all([store.get(key), readKey?.()]);

@@ -91,13 +91,26 @@ export class LeasedRecord {
   /** Gives the lease up, and makes a last change in the same write. */
   async release(edit?: (record: ResourceRecord) => void): Promise<void> {
     if (!this.#isHeld) return;
-    this.#isHeld = false;
-    clearTimeout(this.#renewalTimer);
-    this.#renewalTimer = undefined;
+    this.#stopRenewing();
     await this.#write((record) => {
-      record.leases = record.leases.filter(({ id }) => id !== this.leaseId);
+      this.#removeLease(record);
       edit?.(record);
     });
+  }
+
+  /** As `change`, and gives the lease up in the same write unless the changed record shows that it is still needed. */
+  changeAndRelease<Result>(edit: Edit<Result>, isNeeded: (record: ResourceRecord) => boolean): Promise<Result> {
+    const written = this.change((record, lease) => {
+      const result = edit(record, lease);
+      if (!isNeeded(record)) this.#removeLease(record);
+      return result;
+    }).then((result) => {
+      if (!isNeeded(this.record)) this.#stopRenewing();
+      return result;
+    });
+    // A renewal that is waiting for its turn must see that the lease has been given up.
+    this.#lastWrite = written.catch(() => {});
+    return written;
   }
 
   /** Writes run one at a time, or a renewal would conflict with this invocation's own work. */
@@ -133,6 +146,16 @@ export class LeasedRecord {
     const expiresAt = Date.now() + LEASE_MS;
     if (lease.expiresAt < expiresAt - RENEWAL_INTERVAL_MS / 2) lease.expiresAt = expiresAt;
     return lease;
+  }
+
+  #removeLease(record: ResourceRecord): void {
+    record.leases = record.leases.filter(({ id }) => id !== this.leaseId);
+  }
+
+  #stopRenewing(): void {
+    this.#isHeld = false;
+    clearTimeout(this.#renewalTimer);
+    this.#renewalTimer = undefined;
   }
 
   #keepRenewing(): void {
