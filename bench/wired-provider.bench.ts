@@ -6,12 +6,12 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { buildProvider } from '../lib/bundle/provider.ts';
 import { buildProviderVariables } from '../lib/platform/index.ts';
-import { cdkOnEvent, handWritten, stackhandLifecycle } from './cold-start/contenders.ts';
+import { cdkOnEvent, handWrittenLifecycle, stackhandLifecycle, WORK } from './cold-start/contenders.ts';
 import { BenchFunction, startAws } from './cold-start/loopback.ts';
 import { median, type Row } from './measure.ts';
 import { peer } from './peers.ts';
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 15);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 31);
 const DELAY_MS = 20;
 const CDK_RUNTIME = 'custom-resources/lib/provider-framework/runtime/framework.js';
 const [FLOOR, CDK, OURS] = ['hand-written', "the CDK's framework", 'Stackhand'];
@@ -39,12 +39,15 @@ function createLifecycle(origin: string): Record<string, unknown>[] {
 async function deployContenders(
   folder: string,
   origin: string,
+  work: string,
 ): Promise<Record<string, [BenchFunction, BenchFunction?]>> {
-  const write = (name: string, source: string): string => {
-    writeFileSync(join(folder, name), source);
-    return join(folder, name);
+  // Every contender's own code is bundled and minified with its SDK client, which is the fastest way to ship it.
+  const bundle = async (name: string, source: string): Promise<string> => {
+    const [entry, outDir] = [join(folder, `${name}.mjs`), join(folder, name)];
+    writeFileSync(entry, `${work}\n${source}`);
+    await buildProvider({ entry, outDir });
+    return join(outDir, 'index.mjs');
   };
-  await buildProvider({ entry: write('provider.mjs', stackhandLifecycle), outDir: join(folder, 'provider') });
   const env = {
     NODE_NO_WARNINGS: '1',
     NODE_EXTRA_CA_CERTS: join(folder, 'cert.pem'),
@@ -62,16 +65,16 @@ async function deployContenders(
   // The CDK does not bundle the SDK. It loads these two clients from Lambda's runtime, and here from the peers.
   for (const name of ['@aws-sdk/client-lambda', '@aws-sdk/client-sfn']) peer(name);
   return {
-    [FLOOR]: [new BenchFunction(write('hand-written.mjs', handWritten), 'handler', env)],
+    [FLOOR]: [new BenchFunction(await bundle('hand-written', handWrittenLifecycle), 'handler', env)],
     [CDK]: [
       new BenchFunction(join(dirname(peer('aws-cdk-lib')), CDK_RUNTIME), 'onEvent', {
         ...env,
         USER_ON_EVENT_FUNCTION_ARN: 'onEvent',
       }),
-      new BenchFunction(write('on-event.mjs', cdkOnEvent), 'handler', env),
+      new BenchFunction(await bundle('on-event', cdkOnEvent), 'handler', env),
     ],
     [OURS]: [
-      new BenchFunction(join(folder, 'provider/index.mjs'), 'handler', {
+      new BenchFunction(await bundle('provider', stackhandLifecycle), 'handler', {
         ...env,
         ...wiring,
         STACKHAND_TRUSTED_ORIGINS: origin,
@@ -81,6 +84,12 @@ async function deployContenders(
 }
 
 export async function measure(): Promise<Row[]> {
+  const rows = [];
+  for (const [title, work] of Object.entries(WORK)) rows.push(...(await measureWork(title, work)));
+  return rows;
+}
+
+async function measureWork(title: string, work: string): Promise<Row[]> {
   const folder = mkdtempSync(join(tmpdir(), 'stackhand-bench-'));
   const aws = await startAws(folder, DELAY_MS);
   const samples: { step: string; name: string; ms: number; calls: number }[] = [];
@@ -92,7 +101,7 @@ export async function measure(): Promise<Row[]> {
         .map((each) => each?.stop()),
     );
   try {
-    contenders = await deployContenders(folder, aws.origin);
+    contenders = await deployContenders(folder, aws.origin, work);
     // The contenders take turns, so that a busy moment slows them all alike.
     for (let round = 0; round < ROUNDS; round++) {
       for (const [name, [entry, onEvent]] of Object.entries(contenders)) {
@@ -118,8 +127,8 @@ export async function measure(): Promise<Row[]> {
     const medianOf = (name: string, key: 'ms' | 'calls'): number =>
       median(ofStep.filter((sample) => sample.name === name).map((sample) => sample[key]));
     return [FLOOR, CDK, OURS].map((name) => ({
-      what: `${step}: ${name}`,
-      measured: `${medianOf(name, 'ms').toFixed(0)} ms, ${medianOf(name, 'calls')} calls first`,
+      what: `${title}, ${step}: ${name}`,
+      measured: `${medianOf(name, 'ms').toFixed(0)} ms, ${(medianOf(name, 'ms') / medianOf(CDK, 'ms')).toFixed(2)} times the CDK's, ${medianOf(name, 'calls')} calls first`,
       ...(name === OURS &&
         step.startsWith('cold') && {
           target: "no slower than the CDK's",

@@ -23,18 +23,33 @@ export const handler = createProvider([defineResource({
   create: ({ props: { Name } }) => ({ id: Name, data: { Home: '/home/' + Name } }),
 })]);`;
 
+/** What a provider does with its resource: the start of a module that defines `put(Name)` and `remove(Name)`. */
+export const WORK = {
+  'one SDK call': `import { DeleteParameterCommand, PutParameterCommand, SSMClient } from '@aws-sdk/client-ssm';
+const ssm = new SSMClient();
+const put = (Name) => ssm.send(new PutParameterCommand({ Name, Value: 'a', Type: 'String', Overwrite: true }));
+const remove = (Name) => ssm.send(new DeleteParameterCommand({ Name }));`,
+  'empty hooks': 'const put = async () => {}, remove = put;',
+};
+
+export const handWrittenLifecycle = `${handWritten.replace('export const handler', 'const respond')}
+export const handler = (event) =>
+  (event.RequestType === 'Delete' ? remove : put)(event.ResourceProperties.Name).then(() => respond(event));`;
+
 export const stackhandLifecycle = `import { createProvider, defineResource } from 'stackhand';
 export const handler = createProvider([defineResource({
   type: 'Custom::User',
   schema: ${SCHEMA},
   replaceOn: ['Name'],
-  create: ({ props: { Name } }) => ({ id: Name, data: { Home: '/home/' + Name } }),
-  update: ({ id }) => ({ data: { Home: '/home/' + id } }),
-  delete() {},
+  create: ({ props: { Name } }) => put(Name).then(() => ({ id: Name, data: { Home: '/home/' + Name } })),
+  update: ({ id }) => put(id).then(() => ({ data: { Home: '/home/' + id } })),
+  delete: ({ id }) => remove(id).then(() => {}),
 })]);`;
 
-export const cdkOnEvent = `export const handler = async ({ ResourceProperties: { Name } }) =>
-  ({ PhysicalResourceId: Name, Data: { Home: '/home/' + Name } });`;
+export const cdkOnEvent = `export const handler = async ({ RequestType, ResourceProperties: { Name } }) => {
+  await (RequestType === 'Delete' ? remove : put)(Name);
+  return { PhysicalResourceId: Name, Data: { Home: '/home/' + Name } };
+};`;
 
 export const customResource =
   (): string => `import { CustomResource } from ${JSON.stringify(peer('aws-cloudformation-custom-resource'))};

@@ -65,7 +65,7 @@ export interface BenchAws {
   close(): void;
 }
 
-/** S3's objects with conditional writes, one secret, Lambda's Invoke, and response URLs. Each call is delayed. */
+/** S3's objects with conditional writes, one secret, SSM's writes, Lambda's Invoke, and response URLs. Each call is delayed. */
 export async function startAws(folder: string, delayMs: number): Promise<BenchAws> {
   const store = createMemoryStateStore();
   const functions = new Map<string, BenchFunction>();
@@ -81,6 +81,7 @@ export async function startAws(folder: string, delayMs: number): Promise<BenchAw
       return response.end();
     }
     calls++;
+    if (request.headers['x-amz-target']?.includes('AmazonSSM')) return response.end('{}');
     if (request.headers['x-amz-target']) return response.end(JSON.stringify({ SecretString: 'a key for the ledger' }));
     const invoked = functions.get(/^\/2015-03-31\/functions\/(\w+)\//.exec(path)?.[1] ?? '');
     if (invoked) return response.end(JSON.stringify((await invoked.invoke(JSON.parse(body))) ?? null));
