@@ -33,6 +33,14 @@ def handler(event, context):
     cfnresponse.send(event, context, cfnresponse.SUCCESS, {}, event.get('PhysicalResourceId'))
 `;
 
+/** conda-forge lacks crhelper, so this makes ids as it does. See docs/assumptions.md#settled-assumptions. */
+const LIKE_CRHELPER = PROVIDER.replace('import os,', 'import os, random, string,').replace(
+  "event.get('PhysicalResourceId')",
+  `$& or '%s_%s_%s' % (event['StackId'].split('/')[1], event['LogicalResourceId'],
+        ''.join(random.choices(string.ascii_uppercase + string.digits, k=8)))`,
+);
+const WITH_OWN_IDS = PROVIDER.replace("event.get('PhysicalResourceId')", "$& or 'setting-%d' % time.time()");
+
 const inPython = (InlineCode: string) => ({
   Metadata: { Stackhand: { Rescue: true } },
   Properties: { Runtime: 'python3.13', InlineCode },
@@ -63,7 +71,11 @@ test.each([
   expect(aws.now() - startedAt).toBeLessThan(5 * 60_000);
 });
 
-test('a rescued provider is ported: swap, update, rollback, delete', async () => {
+test.each([
+  ['cfn-response', PROVIDER, /\[\$LATEST\]/],
+  ['like-crhelper', LIKE_CRHELPER, /^like-crhelper_Setting_[A-Z0-9]{8}$/],
+  ['own-ids', WITH_OWN_IDS, /^setting-\d+$/],
+])('a rescued provider is ported: swap, update, rollback, delete (%s)', async (name, code, idPattern) => {
   const folder = folderWith({ 'provider.ts': blockWith('docs/migrating.md', 'Custom::Setting') });
   linkPackage(folder);
   symlinkSync(packagePath('node_modules/@aws-sdk'), join(folder, 'node_modules/@aws-sdk'));
@@ -75,17 +87,17 @@ test('a rescued provider is ported: swap, update, rollback, delete', async () =>
   const readValue = async () =>
     (await new SSM(aws.clientConfig).getParameters({ Names: ['/ported'] })).Parameters?.[0]?.Value;
   const change = async (provider, Value: unknown) => {
-    const { status, resources } = await deploy('ported', provider, { Name: '/ported', Value }, folder);
+    const { status, resources } = await deploy(name, provider, { Name: '/ported', Value }, folder);
     return [status, resources.Setting.physicalId, await readValue()];
   };
 
-  const [, id] = await change(inPython(PROVIDER), 'one');
-  expect(id).toContain('[$LATEST]');
-  expect(await change(inPython(PROVIDER), 'raise')).toEqual(['UPDATE_ROLLBACK_COMPLETE', id, 'one']);
-  expect(await change(inPython(PROVIDER), 'two')).toEqual(['UPDATE_COMPLETE', id, 'two']);
+  const [, id] = await change(inPython(code), 'one');
+  expect(id).toMatch(idPattern);
+  expect(await change(inPython(code), 'raise')).toEqual(['UPDATE_ROLLBACK_COMPLETE', id, 'one']);
+  expect(await change(inPython(code), 'two')).toEqual(['UPDATE_COMPLETE', id, 'two']);
   expect(await change(ported, 'two')).toEqual(['UPDATE_COMPLETE', id, 'two']);
   expect(await change(ported, 'one')).toEqual(['UPDATE_COMPLETE', id, 'one']);
   expect(await change(ported, ['no text'])).toEqual(['UPDATE_ROLLBACK_COMPLETE', id, 'one']);
-  const stack = await deploy('ported', ported, { Name: '/ported', Value: 'three' }, folder);
+  const stack = await deploy(name, ported, { Name: '/ported', Value: 'three' }, folder);
   expect([(await stack.delete()).status, await readValue()]).toEqual(['DELETE_COMPLETE', undefined]);
 });
