@@ -2,7 +2,7 @@ import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-clo
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { mockClient } from 'aws-sdk-client-mock';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { createFakeService, fail, startProvider } from './support/provider.ts';
+import { createFakeService, fail, never, startProvider } from './support/provider.ts';
 import { STACK_ID } from './support/requests.ts';
 
 const [A, B] = [{ Name: 'a' }, { Name: 'b' }];
@@ -142,4 +142,37 @@ test('an Update that is not refused describes nothing', async () => {
   expect(await update(A, { ...A, Size: '2' })).toMatchObject(passed);
   expect(await update(A, B)).toMatchObject({ Status: 'SUCCESS' });
   expect(cloudFormation.calls()).toEqual([]);
+});
+
+describe('the stack is deleted just after the rollback of a cancelled replacement', () => {
+  /** CloudFormation never learns of `b`, and the queued clean-up has not been delivered when the Delete of `a` comes. */
+  async function deleteAtOnce(deleteB?: () => unknown) {
+    const { type, live } = createFakeService();
+    const responsesBefore: number[] = [];
+    const remove = (input) => {
+      if (input.id !== 'b') return type.delete(input);
+      responsesBefore.push(aws.responsesTo(request).length);
+      return deleteB && responsesBefore.length === 1 ? deleteB() : type.delete(input);
+    };
+    const aws = await startProvider({ ...type, delete: remove }, { ledger: true, queue: true, timeoutMs: 3000 });
+    await aws.create(A);
+    await aws.invoke(aws.request('Update', B, { PhysicalResourceId: 'a', OldResourceProperties: A }));
+    await aws.invoke(aws.request('Update', A, { PhysicalResourceId: 'a', OldResourceProperties: B }));
+    expect([...live.keys()]).toEqual(['a', 'b']);
+    const request = aws.request('Delete', A, { PhysicalResourceId: 'a' });
+    await aws.invoke(request);
+    expect([aws.responseTo(request), live.size]).toMatchObject([passed, 0]);
+    return responsesBefore;
+  }
+
+  test("the replacement is deleted before the response, after which the provider's own role may go", async () => {
+    expect(await deleteAtOnce()).toEqual([0]);
+  });
+
+  test.each([
+    ['fails', () => fail('in use')],
+    ['hangs', never],
+  ])('if that %s, the Delete succeeds, and the replacement is tried again after the response', async (_, deleteB) => {
+    expect(await deleteAtOnce(deleteB)).toEqual([0, 1]);
+  });
 });
