@@ -32,12 +32,17 @@ export async function findEntry(path: string, handler: string, entryPoints: stri
   if (statSync(path).isFile()) return [...JAVASCRIPT, ...TYPESCRIPT].includes(extname(path)) ? path : undefined;
   if (isWithin(packagePath('dist', 'functions'), path)) return undefined;
   const { module } = parseHandler(handler);
-  const script = findFile(join(path, module), JAVASCRIPT);
+  const script = findScript(path, handler);
   const declared = chooseEntryPoint(path, module, entryPoints);
   const mustBuild = declared !== script || entryPoints.some((entry) => TYPESCRIPT.includes(extname(entry)));
   if (declared && mustBuild) return declared;
   if (!script) return findFile(join(path, module), TYPESCRIPT);
   return (await needsBundling(script, path)) ? script : undefined;
+}
+
+/** The JavaScript file in `folder` that Lambda would load for `handler`. */
+export function findScript(folder: string, handler: string): string | undefined {
+  return findFile(join(folder, parseHandler(handler).module), JAVASCRIPT);
 }
 
 function findFile(base: string, extensions: string[]): string | undefined {

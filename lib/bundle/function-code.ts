@@ -4,7 +4,7 @@ import { dirname, extname, posix, relative, sep } from 'node:path';
 import type { Loader } from 'esbuild';
 import { InputError, isObject } from '../input/index.ts';
 import { type DataFiles, findDataFiles, relocateModules } from './data-files.ts';
-import { findEntry, findEntryPoint, JAVASCRIPT, parseHandler, TYPESCRIPT } from './entry.ts';
+import { findEntry, findEntryPoint, findScript, JAVASCRIPT, parseHandler, TYPESCRIPT } from './entry.ts';
 import { isWithin, listFiles, readPackageJson } from './files.ts';
 import { type Bundle, type BundleOptions, bundleInMemory, bundleScript } from './function.ts';
 import type { BundleFile } from './output.ts';
@@ -19,6 +19,8 @@ export interface FunctionCode {
   runtime?: string;
   /** SAM's `Metadata.BuildProperties`. */
   buildProperties?: Record<string, unknown>;
+  /** Whether `path` is where `sam build` would have put the built code. */
+  isSamOutput?: boolean;
   /** The folder of the template. */
   projectFolder: string;
   compress: boolean;
@@ -30,6 +32,7 @@ export async function bundleFunctionCode(code: FunctionCode): Promise<Uint8Array
   const { handler, runtime, buildProperties, onWarning } = code;
   if (runtime !== undefined && !runtime.startsWith('nodejs')) return undefined;
   const path = realpathSync(code.path);
+  if (code.isSamOutput && handler && findScript(path, handler)) return undefined;
   const entry = handler && (await findEntry(path, handler, toStrings(buildProperties?.EntryPoints)));
   if (!entry) {
     if (runtime !== undefined) refuseUnbuiltTypeScript(code);

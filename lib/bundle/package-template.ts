@@ -278,6 +278,10 @@ async function upload(path: string, site: Site, packaging: Packaging): Promise<S
     artifact.runtime = await evaluateText(properties.Runtime, packaging);
     const declared = readPath(metadata, ['BuildProperties']);
     if (isObject(declared)) artifact.buildProperties = await evaluateBuildProperties(declared, packaging);
+    // `sam build` keeps BuildProperties in the template that it writes, and names each folder by `SamResourceId`.
+    // See docs/assumptions.md#settled-assumptions.
+    const samId = readPath(metadata, ['SamResourceId']);
+    artifact.isSamOutput = typeof samId === 'string' && path === resolve(folder, samId);
   }
   const key = JSON.stringify(artifact);
   const stored = uploads.get(key) ?? storeArtifact(store, artifact);

@@ -183,6 +183,20 @@ describe("SAM's build properties", () => {
     expect(await invoke(entries)).toEqual([3, 3]);
   });
 
+  test.each(['src/app.ts', 'app.js'])('do not apply again to what sam build has made of %s', async (entry) => {
+    const built = 'exports.run = () => require("layered");';
+    const folder = folderWith({ 'F/app.js': built, 'node_modules/layered/index.js': '' });
+    const metadata = { ...build({ EntryPoints: [entry], External: ['layered'] }), SamResourceId: 'F' };
+    const entries = await zipOf(folder, { CodeUri: 'F' }, metadata);
+    expect([Object.keys(entries), strFromU8(entries['app.js'])]).toEqual([['app.js'], built]);
+  });
+
+  test('still apply to sources whose template has a SamResourceId', async () => {
+    const folder = folderWith({ 'F/app.ts': 'export const run = (): string => STAGE;' });
+    const metadata = { ...build({ EntryPoints: ['app.ts'], Define: { STAGE: '"prod"' } }), SamResourceId: 'F' };
+    expect(await invoke(await zipOf(folder, { CodeUri: 'F' }, metadata))).toBe('prod');
+  });
+
   const esm = { Format: 'esm', OutExtension: ['.js=.mjs'] };
   const manual = load(blockWith('docs/wiring.md', 'Format: esm')).BuildProperties;
   test.each([
