@@ -351,6 +351,57 @@ export const handler = fromCdkHandlers({ onEvent });`;
   );
 });
 
+test('a Custom::AwsCall takes the place of a retained AwsCustomResource: swap, update, rollback, delete', async () => {
+  const calls = `import { CfnParameter, CfnResource, RemovalPolicy } from 'aws-cdk-lib';
+    const Name = '/sdk-call';
+    const put = { Name, Value: new CfnParameter(stack, 'Value').valueAsString, Type: 'String', Overwrite: true };`;
+  const before = await synthesize(
+    'sdk-call-before',
+    `${calls}
+    new cr.AwsCustomResource(stack, 'Old', {
+      onUpdate: { service: 'ssm', action: 'PutParameter', parameters: put, physicalResourceId: cr.PhysicalResourceId.of(Name) },
+      onDelete: { service: 'ssm', action: 'DeleteParameter', parameters: { Name } },
+      policy: cr.AwsCustomResourcePolicy.fromSdkCalls({ resources: ['*'] }),
+      installLatestAwsSdk: false,
+      removalPolicy: RemovalPolicy.RETAIN,
+    });`,
+  );
+  const synthesizeNew = (name: string, more = '') =>
+    synthesize(
+      name,
+      `${calls}
+      stack.addTransform('Stackhand');
+      const call = new CfnResource(stack, 'New', {
+        type: 'Custom::AwsCall',
+        properties: {
+          Create: { Service: 'ssm', Action: 'PutParameter', Parameters: put },
+          Delete: { Service: 'ssm', Action: 'DeleteParameter', Parameters: { Name } },
+          Policy: [{ Action: ['ssm:PutParameter', 'ssm:DeleteParameter'], Resource: '*' }],
+        },
+      });
+      ${more}`,
+    );
+  const after = await synthesizeNew('sdk-call-after');
+  const failing = await synthesizeNew(
+    'sdk-call-failing',
+    `const { serviceToken } = new Provider(stack, 'Provider', { handler: inline(stack, 'Crashes'), rescueOnly: true });
+    new CustomResource(stack, 'Failing', { serviceToken, removalPolicy: RemovalPolicy.RETAIN }).node.addDependency(call);`,
+  );
+  const readValue = async () =>
+    (await new SSM(aws.clientConfig).getParameters({ Names: ['/sdk-call'] })).Parameters?.[0]?.Value;
+
+  const stack = await aws.deploy({ template: before.template, name: 'sdk-call', parameters: { Value: 'one' } });
+  expect([stack.failures, await readValue()]).toEqual([[], 'one']);
+  const update = async ({ template }, Value: string) => {
+    await stack.update({ template, parameters: { Value } });
+    return [stack.status, await readValue()];
+  };
+  expect(await update(after, 'one')).toEqual(['UPDATE_COMPLETE', 'one']);
+  expect(await update(after, 'two')).toEqual(['UPDATE_COMPLETE', 'two']);
+  expect(await update(failing, 'three')).toEqual(['UPDATE_ROLLBACK_COMPLETE', 'two']);
+  expect([(await stack.delete()).status, await readValue()]).toEqual(['DELETE_COMPLETE', undefined]);
+});
+
 test("BucketDeployment runs its Python provider, and the AWS CLI of that provider's layer", async () => {
   const { template } = await synthesize(
     'site',
