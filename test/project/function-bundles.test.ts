@@ -35,3 +35,9 @@ test('the macro has the YAML parser in a file that it loads on demand', () => {
   const files = readdirSync(folder).filter((file) => readFileSync(`${folder}/${file}`, 'utf8').includes(YAML_PARSER));
   expect(files).toEqual([expect.stringMatching(/^artifact-/)]);
 });
+
+test("no function requires ajv at run time, since Lambda's runtime lacks it", () => {
+  const files = globSync(packagePath('dist/{functions,layers}/**/*.mjs'));
+  expect(files.length).toBeGreaterThan(ENTRIES.length);
+  expect(files.filter((file) => /\("ajv(-formats)?"\)/.test(readFileSync(file, 'utf8')))).toEqual([]);
+});
