@@ -7,7 +7,7 @@ import { messageOf } from '../lib/aws/log.ts';
 import { createTerminalReporter } from '../lib/cli/demo/reporter.ts';
 import { runDemo } from '../lib/cli/demo/steps.ts';
 import { demoConfig } from '../lib/cli/demo/target.ts';
-import { stackEventLine } from '../lib/cli/stack-event-line.ts';
+import { createStackEventFormatter } from '../lib/cli/stack-event-line.ts';
 import { note, paint, print, safe } from '../lib/cli/terminal.ts';
 import { type DeployProgress, install, openSession, remove } from '../lib/deploy/index.ts';
 import { openProbeAccount, supportStackName } from './test-aws/probe-account.ts';
@@ -21,12 +21,13 @@ const namespace = `test-${randomBytes(4).toString('hex')}`;
 const names = { namespace, stackName: `${namespace}-demo` };
 const webhookStack = `${namespace}-webhook`;
 const clientConfig = { maxAttempts: 8 };
+const formatEvent = createStackEventFormatter(process.stderr);
 const options = { namespace, clientConfig, onProgress };
 const session = openSession(options);
 
 function onProgress(progress: DeployProgress): void {
   if (progress.kind !== 'event') note(safe(progress.message));
-  else if (progress.event.ResourceStatus?.endsWith('FAILED')) note(stackEventLine(progress.event, '', process.stderr));
+  else if (progress.event.ResourceStatus?.endsWith('FAILED')) note(formatEvent(progress.event));
 }
 
 async function attempt(what: string, work: () => Promise<unknown>): Promise<void> {

@@ -11,7 +11,7 @@ import {
   withAccountOptions,
 } from './rehearse/options.ts';
 import { readScripts } from './rehearse/scripts.ts';
-import { stackEventLine } from './stack-event-line.ts';
+import { createStackEventFormatter } from './stack-event-line.ts';
 import { note, print } from './terminal.ts';
 
 interface Flags extends AccountFlags {
@@ -52,9 +52,10 @@ async function serve(flags: Flags): Promise<void> {
   for (const notice of rehearsal.notices) showNotice(notice);
   rehearsal.onNotice(showNotice);
   if (flags.logs) rehearsal.onLog(showLog);
+  const formatEvent = createStackEventFormatter(process.stderr);
   rehearsal.onEvent((event) => {
     const prefix = event.LogicalResourceId === event.StackName ? '' : `${event.StackName}/`;
-    note(stackEventLine(event, prefix, process.stderr));
+    note(formatEvent(event, prefix));
   });
 
   print(`Listening on ${rehearsal.endpoint}`);

@@ -218,3 +218,12 @@ test('local says so when its port is taken', async () => {
   expect(stderr).toContain(port);
   expect(code).toBe(2);
 });
+
+test('the column of types stays in line after a long logical id', async () => {
+  const chain = `Resources:
+  AQueueWithAVeryLongLogicalId: { Type: AWS::SQS::Queue }
+  Short: { Type: AWS::SQS::Queue, DependsOn: AQueueWithAVeryLongLogicalId }`;
+  const { stdout } = await rehearseIn({ 'app.yaml': chain }, 'app.yaml');
+  const columns = stdout.split('\n').map((line) => line.indexOf('AWS::SQS::Queue'));
+  expect(new Set(columns.filter((column) => column >= 0)).size).toBe(1);
+});

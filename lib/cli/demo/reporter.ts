@@ -1,5 +1,5 @@
 import type { StackEvent } from '@aws-sdk/client-cloudformation';
-import { stackEventLine } from '../stack-event-line.ts';
+import { createStackEventFormatter } from '../stack-event-line.ts';
 import { paint, print, safeLine, table } from '../terminal.ts';
 
 /** Shows the demo's progress. */
@@ -16,10 +16,11 @@ export interface DemoReporter {
 const INDENT = '   ';
 
 export function createTerminalReporter(): DemoReporter {
+  const formatEvent = createStackEventFormatter(process.stdout);
   let steps = 0;
   return {
     step: (title) => print(`\n${paint('bold', `${++steps}. ${title}`)}`),
-    event: (event) => print(INDENT + stackEventLine(event)),
+    event: (event) => print(INDENT + formatEvent(event)),
     facts(rows) {
       const painted = rows.map((row) =>
         row.map((cell, column) => (column ? safeLine(cell) : paint('magenta', safeLine(cell)))),

@@ -4,7 +4,7 @@ import { isFailure } from '../../cfn/index.ts';
 import type { DeployProgress, DeploySessionOptions } from '../../deploy/index.ts';
 import { DEFAULT_NAMESPACE } from '../../platform/index.ts';
 import { type AwsOptions, clientConfig, withAwsOptions } from '../options.ts';
-import { stackEventLine } from '../stack-event-line.ts';
+import { createStackEventFormatter, type StackEventFormatter } from '../stack-event-line.ts';
 import { note, paint, print, safeJson, safeLine, warn } from '../terminal.ts';
 
 export interface SessionFlags extends AwsOptions {
@@ -35,12 +35,12 @@ function showTransientLine(text: string): void {
   hasTransientLine = true;
 }
 
-function showProgress(progress: DeployProgress, everyEvent: boolean): void {
+function showProgress(progress: DeployProgress, everyEvent: boolean, formatEvent: StackEventFormatter): void {
   const { stderr } = process;
   clearProgress();
   if (progress.kind === 'event') {
     const { event, prefix } = progress;
-    if (everyEvent || isFailure(event.ResourceStatus)) note(stackEventLine(event, prefix, stderr));
+    if (everyEvent || isFailure(event.ResourceStatus)) note(formatEvent(event, prefix));
     else showTransientLine(safeLine(`  ${event.LogicalResourceId} ${event.ResourceStatus}`));
   } else if (progress.kind === 'warning') warn(progress.message);
   else if (progress.kind === 'done') note(`${paint('green', '✓', stderr)} ${safeLine(progress.message)}`);
@@ -50,10 +50,11 @@ function showProgress(progress: DeployProgress, everyEvent: boolean): void {
 
 /** Without `everyEvent`, only failures stay on the screen, and a stack's other events are transient lines. */
 export function toSessionOptions(flags: SessionFlags, { everyEvent = true } = {}): DeploySessionOptions {
+  const formatEvent = createStackEventFormatter(process.stderr);
   return {
     clientConfig: clientConfig(flags),
     namespace: flags.namespace,
-    onProgress: (progress) => showProgress(progress, everyEvent),
+    onProgress: (progress) => showProgress(progress, everyEvent, formatEvent),
   };
 }
 

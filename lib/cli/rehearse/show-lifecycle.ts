@@ -12,7 +12,7 @@ import {
   type Scenario,
   type StandInResource,
 } from '../../rehearsal/index.ts';
-import { stackEventLine } from '../stack-event-line.ts';
+import { createStackEventFormatter } from '../stack-event-line.ts';
 import { note, paint, print, safe, safeLine, statusStyle, table } from '../terminal.ts';
 import { showLog } from './notices.ts';
 import type { AccountFlags } from './options.ts';
@@ -27,6 +27,7 @@ export function createLifecyclePrinter(
 ): LifecycleListener {
   const { rehearsal, emulator } = scenario;
   const [write, stream] = json ? [note, process.stderr] : [print, process.stdout];
+  const formatEvent = createStackEventFormatter(stream);
   const prefixes = new Map<string, string>();
   let root = { name: '', id: '' };
   let logsBefore = 0;
@@ -39,7 +40,7 @@ export function createLifecyclePrinter(
     if (!prefixes.has(StackId)) {
       for (const { stackId, path } of listStackTree(emulator, root.id)) prefixes.set(stackId, [...path, ''].join('/'));
     }
-    write(`  ${stackEventLine(event, prefixes.get(StackId) ?? `${StackName}/`, stream)}`);
+    write(`  ${formatEvent(event, prefixes.get(StackId) ?? `${StackName}/`)}`);
   });
 
   return {
