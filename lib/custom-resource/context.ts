@@ -16,6 +16,7 @@ import type { ResourceRecord } from './state/record.ts';
 import type { CdkHandlers, HookContext, ResourceDefinition, ResourceRequest, ResourceResponse } from './types.ts';
 
 const MAX_RESPONSE_RESERVE_MS = 5000;
+const LATE_RELEASE_MS = 30_000;
 const DEFAULT_INVOCATION_MS = 900_000;
 /** `setTimeout` fires at once if it is given much more. */
 const MAX_TIMER_MS = 2 ** 30;
@@ -233,10 +234,14 @@ export function runUntilDeadline<Result>(
   context: RequestContext,
   work: (context: RequestContext) => Promise<Result>,
 ): Promise<Result> {
-  const { deadline, log } = context;
+  const { deadline, log, leased } = context;
   return runWithDeadline(
     { deadline, log, createTimeoutError: () => createTimeoutError(context, 'function') },
-    (signal) => work({ ...context, signal }),
+    (signal) =>
+      work({ ...context, signal }).finally(() => {
+        // Work that outlives its invocation takes the lease again, which would then be renewed for ever.
+        if (signal.aborted && leased.wasReleased) return releaseLease(context, Date.now() + LATE_RELEASE_MS);
+      }),
   );
 }
 

@@ -236,6 +236,24 @@ test('nothing is written after a response, when CloudFormation may have deleted 
   }
 });
 
+test('a delete hook that ends while its time-out is being recorded is not called again', async () => {
+  const hook = Promise.withResolvers();
+  const changes = ({ type }) => ({ delete: (input) => hook.promise.then(() => type.delete(input)) });
+  const { aws, calls } = await setUp(changes);
+  await aws.create(A);
+  const { put } = aws.store;
+  vi.spyOn(aws.store, 'put').mockImplementation(async (...write) => {
+    if (aws.logs.join().includes('the request failed')) hook.resolve();
+    await new Promise((resolve) => setImmediate(resolve));
+    return put(...write);
+  });
+  const request = aws.request('Delete', A, { PhysicalResourceId: 'a' });
+  await aws.invoke(request, contextFor(1000));
+  expect(aws.responseTo(request).Status).toBe('FAILED');
+  expect((await aws.delete('a', A)).Status).toBe('SUCCESS');
+  expect(calls).toEqual(['create a', 'delete a']);
+});
+
 test('a Delete spares what another logical id began to hold just after the holders were read', async () => {
   const { aws, live } = await setUp(() => ({ find: undefined }));
   await aws.create(A);

@@ -162,17 +162,27 @@ describe('the stack is deleted just after the rollback of a cancelled replacemen
     const request = aws.request('Delete', A, { PhysicalResourceId: 'a' });
     await aws.invoke(request);
     expect([aws.responseTo(request), live.size]).toMatchObject([passed, 0]);
-    return responsesBefore;
+    return { responsesBefore, aws };
   }
 
   test("the replacement is deleted before the response, after which the provider's own role may go", async () => {
-    expect(await deleteAtOnce()).toEqual([0]);
+    expect((await deleteAtOnce()).responsesBefore).toEqual([0]);
   });
 
   test.each([
     ['fails', () => fail('in use')],
     ['hangs', never],
   ])('if that %s, the Delete succeeds, and the replacement is tried again after the response', async (_, deleteB) => {
-    expect(await deleteAtOnce(deleteB)).toEqual([0, 1]);
+    expect((await deleteAtOnce(deleteB)).responsesBefore).toEqual([0, 1]);
+  });
+
+  test('a delete hook that ends after the invocation does not block the next request', async () => {
+    const hook = Promise.withResolvers<void>();
+    const { aws } = await deleteAtOnce(() => hook.promise);
+    hook.resolve();
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    const request = aws.request('Create', A);
+    await aws.invoke(request);
+    expect(aws.responseTo(request)).toMatchObject(passed);
   });
 });

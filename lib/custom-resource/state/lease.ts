@@ -23,6 +23,8 @@ export class LeasedRecord {
   record: ResourceRecord = createEmptyRecord();
   /** The entry of the request that this invocation works on, as last read or written. */
   requestRecord: RequestRecord;
+  /** The invocation has called `release`. A change after that takes the lease again, and must release it itself. */
+  wasReleased = false;
 
   readonly #log: Log;
   readonly #superseded = new AbortController();
@@ -30,6 +32,7 @@ export class LeasedRecord {
   #renewalTimer: NodeJS.Timeout | undefined;
   #lastWrite: Promise<unknown> = Promise.resolve();
   #deferredEdits: Edit[] = [];
+  #changeCount = 0;
 
   constructor(ledger: Ledger, incoming: IncomingRequest, invocationId: string, log: Log) {
     this.ledger = ledger;
@@ -70,6 +73,7 @@ export class LeasedRecord {
 
   /** Changes the record, and takes or renews the lease. */
   change<Result>(edit: Edit<Result>): Promise<Result> {
+    this.#changeCount++;
     this.#keepRenewing();
     return this.#write((record) => edit(record, this.#renew(record)));
   }
@@ -79,6 +83,7 @@ export class LeasedRecord {
    * where a crash just before the change is handled anyway.
    */
   changeWithNextWrite(edit: Edit): void {
+    this.#changeCount++;
     this.#keepRenewing();
     this.#deferredEdits.push(edit);
     edit(this.record, this.#renew(this.record));
@@ -90,6 +95,7 @@ export class LeasedRecord {
 
   /** Gives the lease up, and makes a last change in the same write. */
   async release(edit?: (record: ResourceRecord) => void): Promise<void> {
+    this.wasReleased = true;
     if (!this.#isHeld) return;
     this.#stopRenewing();
     await this.#write((record) => {
@@ -100,12 +106,15 @@ export class LeasedRecord {
 
   /** As `change`, and gives the lease up in the same write unless the changed record shows that it is still needed. */
   changeAndRelease<Result>(edit: Edit<Result>, isNeeded: (record: ResourceRecord) => boolean): Promise<Result> {
-    const written = this.change((record, lease) => {
+    const changed = this.change((record, lease) => {
       const result = edit(record, lease);
       if (!isNeeded(record)) this.#removeLease(record);
       return result;
-    }).then((result) => {
-      if (!isNeeded(this.record)) this.#stopRenewing();
+    });
+    const changeCount = this.#changeCount;
+    const written = changed.then((result) => {
+      // A hook that ran past its deadline may have made a change during the write, and so taken the lease again.
+      if (changeCount === this.#changeCount && !isNeeded(this.record)) this.#stopRenewing();
       return result;
     });
     // A renewal that is waiting for its turn must see that the lease has been given up.
