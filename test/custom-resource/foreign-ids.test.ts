@@ -230,6 +230,25 @@ describe('the ledger', () => {
     expect((await provider.update('x', { Name: 'a', Alias: 'x' }, { Name: 'a' })).PhysicalResourceId).toBe('a');
   });
 
+  test('replaces a resource whose own id had a part that the Update removes', async () => {
+    const create = ({ props }) => ({ id: props.Version ? `${props.Name}:${props.Version}` : props.Name });
+    const provider = await startProvider({ create, delete() {} }, { ledger });
+    expect((await provider.update('a:7', { Name: 'a', Version: '7' }, { Name: 'a' })).PhysicalResourceId).toBe('a');
+  });
+
+  test('deletes the replaced resource by its own id, if create first names the new one by an unchanged property', async () => {
+    const deleted: string[] = [];
+    async function create({ props, created }) {
+      await created(props.Name);
+      return { id: 'key-2' };
+    }
+    const provider = await startProvider({ create, delete: ({ id }) => void deleted.push(id) }, { ledger });
+    expect((await provider.update('key-1', A1, A2)).PhysicalResourceId).toBe('key-2');
+    await provider.delete('key-1', A1);
+    await provider.delete('a', A1, { LogicalResourceId: 'Other' });
+    expect(deleted).toEqual(['key-1', 'a']);
+  });
+
   test('holds the mapped id: a shared log stream spares nothing, and a renamed logical id loses nothing', async () => {
     const { type, live } = createMigratedService();
     live.set('b', { Size: 1 });

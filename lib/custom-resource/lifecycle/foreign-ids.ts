@@ -57,14 +57,17 @@ export function getMappedDefinition(context: RequestContext, type: string): Reso
   const hooks: Partial<ResourceDefinition> = {
     canonicalId: (id) => definition.canonicalId?.(toHookId(id)) ?? toHookId(id),
     async create(input) {
+      let provisionalId: string | undefined;
       const created = (id: string): Promise<void> => {
-        if (inherited) mapIfOverwritten(context, inherited.id, id);
+        if (inherited && mapIfOverwritten(context, inherited.id, id)) provisionalId = id;
         return input.created(toPhysicalId(id));
       };
       const result = await definition.create({ ...input, created });
       if (inherited && mapIfOverwritten(context, inherited.id, result?.id)) {
         // Other logical ids may have the same made-up id, and this hold would spare their resources.
         await leased.ledger.holders.release({ type, id: inherited.id });
+      } else if (provisionalId !== undefined) {
+        await releasePhysicalId(context, definition, provisionalId);
       }
       return withPhysicalId(result);
     },
@@ -97,19 +100,24 @@ function findInheritedResource({
 /**
  * An earlier provider may have made up an id of any shape, such as a constant. If an Update's `create` gives as its id
  * a property that has not changed, the old resource had that id too, and has just been overwritten. The old id is then
- * kept, because CloudFormation would follow a new one with a Delete, in the clean-up or in a rollback. Returns
- * whether it did.
+ * kept, because CloudFormation would follow a new one with a Delete, in the clean-up or in a rollback. The last id
+ * that `create` gives decides, since an earlier one may be provisional. Returns whether the old id is kept.
  */
 function mapIfOverwritten({ leased, request, log }: RequestContext, id: string, createdId: string): boolean {
   const before = getOwnProperties(request.OldResourceProperties);
   const after = getOwnProperties(request.ResourceProperties);
   const isUnchangedName = Object.keys(after).some((key) => after[key] === createdId && before[key] === createdId);
-  // A type may take its id from one property or another, as in `Alias ?? Name`.
-  if (!isUnchangedName || Object.values(before).includes(id)) return false;
+  // A type may take its id from one property or another, as in `Alias ?? Name`, or add an optional one to the name.
+  const isOwnId = Object.entries(before).some(
+    ([key, value]) => value === id || (value && !after[key] && id.includes(String(value)) && id.includes(createdId)),
+  );
+  const mappedId = isUnchangedName && !isOwnId ? createdId : undefined;
+  if (mappedId === findPhysicalResource(leased.record, id)?.mappedId) return mappedId !== undefined;
   leased.changeWithNextWrite((record) => {
     const known = findPhysicalResource(record, id);
-    if (known) known.mappedId = createdId;
+    if (known) known.mappedId = mappedId;
   });
+  if (mappedId === undefined) return false;
   log.warn(`create has overwritten ${createdId}, so the id ${id} now stands for that. Give the type ${ADVICE}`);
   return true;
 }
