@@ -130,8 +130,8 @@ async function joinPages(pages: AsyncIterable<SdkReply>): Promise<SdkReply> {
 }
 
 /**
- * Joins the lists and adds up their counts, also below the top, where CloudFront and Athena have theirs. Any other field
- * is the later page's, so that no token of an earlier page stays.
+ * Joins the lists and adds up their counts, also below the top, where CloudFront and Athena have theirs, and merges maps
+ * of texts, such as tags. Any other field is the later page's, so that no token of an earlier page stays.
  */
 function appendPage(earlier: SdkReply, page: SdkReply): SdkReply {
   const joined = { ...page };
@@ -140,8 +140,14 @@ function appendPage(earlier: SdkReply, page: SdkReply): SdkReply {
     if (Array.isArray(before)) joined[key] = before.concat(value ?? []);
     else if (PAGE_COUNTS.includes(key) && typeof before === 'number') joined[key] = before + Number(value ?? 0);
     // A map that every page repeats, such as a description of the columns, is kept once.
-    else if (isObject(before) && isObject(value) && !isDeepStrictEqual(before, value))
-      joined[key] = appendPage(before, value);
+    else if (isMap(before) && isMap(value) && !isDeepStrictEqual(before, value)) {
+      const isOfTexts = Object.values(before).every((each) => typeof each === 'string');
+      joined[key] = isOfTexts ? { ...before, ...value } : appendPage(before, value);
+    }
   }
   return joined;
+}
+
+function isMap(value: unknown): value is SdkReply {
+  return isObject(value) && !(value instanceof Date || value instanceof Uint8Array);
 }
