@@ -204,6 +204,15 @@ describe('who waits for the wiring', () => {
       { Fn: lambda({ FunctionName: { 'Fn::Sub': '${AWS::StackName}-fn' } }), Thing: thing(token) },
     ]),
     [
+      'an ARN that Fn::Select picks',
+      {
+        Fn: lambda({ FunctionName: 'mine' }),
+        Thing: thing({
+          'Fn::Select': [{ 'Fn::ImportValue': 'index' }, ['other', 'arn:aws:lambda:us-east-1:1:function:mine']],
+        }),
+      },
+    ],
+    [
       'a parameter store entry',
       {
         Entry: { Type: 'AWS::SSM::Parameter', Properties: { Value: arnOf('Fn') } },

@@ -55,16 +55,17 @@ export function namesIn(editor: TemplateEditor, functionId: string, value: Json 
 }
 
 /**
- * The texts in a value, and in each branch of a `Fn::If`. A part that is not known yet is written as in `Fn::Sub`, so that
- * one text is the same whether `Ref`, `Fn::Sub` or `Fn::Join` builds it.
+ * The texts in a value, and in each choice of a `Fn::If` or `Fn::Select`. A part that is not known yet is written as in
+ * `Fn::Sub`, so that one text is the same whether `Ref`, `Fn::Sub` or `Fn::Join` builds it.
  */
 function listSpellings(value: Json | undefined): string[] {
   if (value === undefined || value === null) return [];
   if (typeof value !== 'object') return [String(value)];
   if (!isObject(value) || !isIntrinsic(value)) return Object.values(value).flatMap(listSpellings);
-  const { Ref, 'Fn::Sub': sub, 'Fn::Join': join, 'Fn::If': choice } = value;
+  const { Ref, 'Fn::Sub': sub, 'Fn::Join': join, 'Fn::If': choice, 'Fn::Select': select } = value;
   const spell = (part: Json | undefined): string => listSpellings(part).join('|');
   if (Array.isArray(choice)) return listSpellings(choice.slice(1));
+  if (Array.isArray(select) && Array.isArray(select[1])) return listSpellings(select[1]);
   if (Array.isArray(join) && Array.isArray(join[1])) return [join[1].map(spell).join(String(join[0]))];
   if (sub === undefined)
     return Ref === 'AWS::NoValue' ? [] : [`\${${typeof Ref === 'string' ? Ref : JSON.stringify(value)}}`];
