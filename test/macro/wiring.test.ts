@@ -36,6 +36,7 @@ const serverless = (properties = {}) => ({
   Properties: properties,
 });
 const thing = (ServiceToken: unknown = arnOf('Fn')) => ({ Type: 'Custom::Thing', Properties: { ServiceToken } });
+const alias = (more = {}) => ({ Type: 'AWS::Lambda::Alias', Properties: { FunctionName: { Ref: 'Fn' }, ...more } });
 const invokeConfig = (more = {}) => ({
   Type: 'AWS::Lambda::EventInvokeConfig',
   Properties: { FunctionName: { Ref: 'Fn' }, Qualifier: '$LATEST', ...more },
@@ -236,6 +237,11 @@ describe('who waits for the wiring', () => {
     ]);
   });
 
+  test('not for the config of an alias whose version the resource gives', async () => {
+    const { Resources } = await wire({ Live: alias({ FunctionVersion: { 'Fn::GetAtt': ['Thing', 'Version'] } }) });
+    expect(Resources.Thing.DependsOn).toEqual(WIRING);
+  });
+
   test("a topic's resources wait for the whole route, whose queue ends in rescue's", async () => {
     const { Resources } = await wire({
       Topic: { Type: 'AWS::SNS::Topic' },
@@ -273,6 +279,16 @@ describe('an EventInvokeConfig that is there', () => {
       Properties: { MaximumRetryAttempts: 0, DestinationConfig: { OnSuccess, OnFailure: { Destination: RESCUE } } },
     });
     expect(warnings).toEqual([expect.stringContaining('MaximumRetryAttempts becomes 0')]);
+  });
+
+  test.each([
+    ['a version', 'AWS::Lambda::Version', { Qualifier: { 'Fn::GetAtt': ['Target', 'Version'] } }],
+    ["an alias's ARN", 'AWS::Lambda::Alias', { FunctionName: { Ref: 'Target' }, Qualifier: 'live' }],
+  ])('for %s gets no second one beside it', async (_, Type, properties) => {
+    const Target = { Type, Properties: { FunctionName: { Ref: 'Fn' } } };
+    const { Resources } = await wire({ Target, Config: invokeConfig(properties), Thing: thing({ Ref: 'Target' }) });
+    expect(Resources).not.toHaveProperty('TargetStackhandInvokeConfig');
+    expect(Resources.Config.Properties.DestinationConfig.OnFailure.Destination).toEqual(RESCUE);
   });
 
   test("of SAM's waits for its permission when the role is the template's own", async () => {

@@ -3,7 +3,7 @@ import { isCustomResource, isIntrinsic, STACK_TYPE, sortByDependencies } from '.
 import { isCollection, isObject, type Json, type JsonObject, own } from '../../input/index.ts';
 import { type Resource, subPieces } from '../../template/index.ts';
 import type { MarkedFunction } from './marked-functions.ts';
-import { referencedNames, SAM_FUNCTION, type TemplateEditor } from './template-editor.ts';
+import { SAM_FUNCTION, type TemplateEditor } from './template-editor.ts';
 
 /** An alias or a version of the function. `Ref` of its name gives its ARN. */
 export interface QualifiedFunction {
@@ -51,7 +51,7 @@ export function namesIn(editor: TemplateEditor, functionId: string, value: Json 
   const isOneText = !isCollection(value) || isIntrinsic(value);
   const spellsOut = (name: string): boolean =>
     listSpellings(value).some((text) => `${text}:`.includes(`:function:${name}:`) || (text === name && isOneText));
-  return [...referencedNames(value), ...(functionNames.some(spellsOut) ? [functionId] : [])];
+  return [...editor.referencedNames(value), ...(functionNames.some(spellsOut) ? [functionId] : [])];
 }
 
 /**
@@ -139,9 +139,9 @@ function listHops(editor: TemplateEditor, { id, resource }: MarkedFunction): Hop
     if (!connection) return [];
     const targets = namesIn(editor, id, each.Properties?.[connection.to]);
     if (!connection.from) return targets.map((to) => ({ from: by, to }));
-    return referencedNames(each.Properties?.[connection.from]).flatMap((from) =>
-      targets.map((to) => ({ from, to, by })),
-    );
+    return editor
+      .referencedNames(each.Properties?.[connection.from])
+      .flatMap((from) => targets.map((to) => ({ from, to, by })));
   });
   if (resource.Type !== SAM_FUNCTION) return hops;
 
@@ -156,7 +156,7 @@ function listHops(editor: TemplateEditor, { id, resource }: MarkedFunction): Hop
     const to = hasAlias ? `${id}.Alias` : id;
     const generated = [`${id}${name}`];
     if (event.Type === 'SNS') generated.push(`${id}${name}${SqsSubscription ? 'EventSourceMapping' : 'Permission'}`);
-    for (const from of referencedNames(Topic ?? Queue)) hops.push(...generated.map((by) => ({ from, to, by })));
+    for (const from of editor.referencedNames(Topic ?? Queue)) hops.push(...generated.map((by) => ({ from, to, by })));
   }
   return hops;
 }
@@ -178,7 +178,7 @@ export function makeCallersWait(
   const graph = new Map(
     Object.entries(editor.resources).map(([id, resource]) => [
       id,
-      [resource?.DependsOn ?? [], referencedNames(resource)].flat(),
+      [resource?.DependsOn ?? [], editor.referencedNames(resource)].flat(),
     ]),
   );
   for (const id of new Set(needed)) {

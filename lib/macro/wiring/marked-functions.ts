@@ -10,7 +10,7 @@ import {
 } from '../../input/index.ts';
 import type { WiringKind } from '../../platform/index.ts';
 import { locateInTemplate, type Resource, type Template } from '../../template/index.ts';
-import { isFunctionType, referencedNames, samInvokeConfigIdOf, type TemplateEditor } from './template-editor.ts';
+import { isFunctionType, samInvokeConfigIdOf, type TemplateEditor } from './template-editor.ts';
 
 export interface MarkedFunction {
   id: string;
@@ -44,7 +44,7 @@ export function takeMarkedFunctions(editor: TemplateEditor): MarkedFunction[] {
     // SAM, if it ran first, has copied the function's Metadata to the config that it generated.
     if (
       resource.Type === 'AWS::Lambda::EventInvokeConfig' &&
-      id === samInvokeConfigIdOf(String(referencedNames(resource.Properties?.FunctionName)[0]))
+      id === samInvokeConfigIdOf(String(editor.referencedNames(resource.Properties?.FunctionName)[0]))
     )
       return [];
     const kind = provider ? 'Provider' : 'Rescue';

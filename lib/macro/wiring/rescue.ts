@@ -6,7 +6,7 @@ import type { Resource } from '../../template/index.ts';
 import { type FunctionRoutes, namesIn, type QualifiedFunction } from './callers.ts';
 import type { MarkedFunction } from './marked-functions.ts';
 import { addRolePolicy, type WiringContext } from './role-policy.ts';
-import { referencedNames, SAM_FUNCTION, samInvokeConfigIdOf } from './template-editor.ts';
+import { SAM_FUNCTION, samInvokeConfigIdOf } from './template-editor.ts';
 
 const INVOKE_CONFIG = 'AWS::Lambda::EventInvokeConfig';
 const LATEST = '$LATEST';
@@ -108,14 +108,17 @@ function isConfigOf(
   { Properties }: Resource,
 ): boolean {
   const { FunctionName, Qualifier } = Properties ?? {};
-  if (!namesIn(editor, id, FunctionName).includes(id)) return false;
+  const names = namesIn(editor, id, FunctionName);
+  if (target && names.includes(target.name)) return true;
+  if (!names.includes(id)) return false;
   if (!target) return Qualifier === LATEST;
   const aliasName =
     target.name === `${id}.Alias`
       ? editor.readProperty(id, 'AutoPublishAlias')
       : editor.readProperty(target.name, 'Name');
   return (
-    referencedNames(Qualifier).includes(target.name) || (aliasName !== undefined && isSameJson(Qualifier, aliasName))
+    editor.referencedNames(Qualifier).includes(target.name) ||
+    (aliasName !== undefined && isSameJson(Qualifier, aliasName))
   );
 }
 

@@ -13,7 +13,7 @@ import {
 } from '../../platform/index.ts';
 import { partitionOf } from '../../template/index.ts';
 import type { MarkedFunction } from './marked-functions.ts';
-import { mapBranches, referencedNames, SAM_FUNCTION, type TemplateEditor } from './template-editor.ts';
+import { mapBranches, SAM_FUNCTION, type TemplateEditor } from './template-editor.ts';
 
 export interface WiringContext {
   editor: TemplateEditor;
@@ -76,7 +76,7 @@ function findRoleName(context: WiringContext, marked: MarkedFunction): Json {
   return mapBranches(editor.readProperty(marked.id, 'Role'), (arn) => {
     if (arn === undefined && marked.resource.Type === SAM_FUNCTION) return { Ref: `${marked.id}Role` };
     if (arn === undefined) return editor.refuse(path, 'the function needs a Role');
-    const [role, ...others] = new Set(referencedNames(arn).filter(isRole));
+    const [role, ...others] = new Set(editor.referencedNames(arn).filter(isRole));
     return role && others.length === 0 ? { Ref: role } : editor.refuse(path, explainOutsideRole(context, marked));
   });
 }

@@ -23,13 +23,6 @@ export function samInvokeConfigIdOf(functionId: string): string {
   return `${functionId}EventInvokeConfig`;
 }
 
-/** The logical ids that `value` refers to. SAM's `Ref: Function.Alias` keeps its dot. */
-export function referencedNames(value: unknown): string[] {
-  return referencesOf(value).map(({ name, attribute }) =>
-    /^(Alias|Version)\b/.test(attribute ?? '') ? `${name}.${attribute?.split('.')[0]}` : name,
-  );
-}
-
 /** Applies `change` to a value, or to each branch of a `Fn::If`. `AWS::NoValue` is given as undefined. */
 export function mapBranches(value: Json | undefined, change: (branch: Json | undefined) => Json): Json {
   const choice = isObject(value) ? value['Fn::If'] : undefined;
@@ -70,6 +63,15 @@ export class TemplateEditor {
 
   listByType(...types: string[]): [string, Resource][] {
     return Object.entries(this.resources).filter(([, resource]) => types.includes(resource?.Type));
+  }
+
+  /** The logical ids that `value` refers to. SAM's `Ref: Function.Alias` keeps its dot, unlike an attribute of that name. */
+  referencedNames(value: unknown): string[] {
+    return referencesOf(value).map(({ name, attribute = '' }) =>
+      this.resources[name]?.Type === SAM_FUNCTION && /^(Alias|Version)\b/.test(attribute)
+        ? `${name}.${attribute.split('.')[0]}`
+        : name,
+    );
   }
 
   isDeclared(id: string): boolean {
