@@ -242,6 +242,22 @@ describe('who waits for the wiring', () => {
     expect(Resources.Thing.DependsOn).toEqual(WIRING);
   });
 
+  const output = { 'Fn::GetAtt': ['Nested', 'Outputs.Value'] };
+  test.each([
+    [{ Events: { In: { Type: 'SNS', Properties: { Topic: output } } } }, WIRING],
+    [
+      { AutoPublishAlias: 'live', DeploymentPreference: { Alarms: [output] } },
+      ['FnStackhandPolicy', 'FnStackhandInvokeConfig'],
+    ],
+  ])('a nested stack, but not for what SAM generates from its output: %j', async (properties, expected) => {
+    const Nested = { Type: 'AWS::CloudFormation::Stack', Properties: { Parameters: { Name: { Ref: 'Fn' } } } };
+    const { Resources } = await wire(
+      { Fn: serverless(properties), Nested, Thing: thing(output) },
+      { Transform: ['Stackhand', SAM] },
+    );
+    expect(new Set(Resources.Nested.DependsOn)).toEqual(new Set([...expected, 'FnStackhandPollSource']));
+  });
+
   test("a topic's resources wait for the whole route, whose queue ends in rescue's", async () => {
     const { Resources } = await wire({
       Topic: { Type: 'AWS::SNS::Topic' },

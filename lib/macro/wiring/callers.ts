@@ -175,12 +175,7 @@ export function makeCallersWait(
   callers: string[],
   needed: string[],
 ): void {
-  const graph = new Map(
-    Object.entries(editor.resources).map(([id, resource]) => [
-      id,
-      [resource?.DependsOn ?? [], editor.referencedNames(resource)].flat(),
-    ]),
-  );
+  const graph = buildDependencyGraph(editor, marked, needed);
   for (const id of new Set(needed)) {
     const earlier = sortByDependencies(graph, [id]);
     const condition = (editor.resources[id] ?? marked.resource).Condition;
@@ -194,6 +189,26 @@ export function makeCallersWait(
       else addConditionalDependency(caller, id, condition);
     }
   }
+}
+
+/** What each resource depends on, including those of `needed` that SAM has yet to generate. */
+function buildDependencyGraph(
+  editor: TemplateEditor,
+  { id, resource }: MarkedFunction,
+  needed: string[],
+): Map<string, string[]> {
+  const listDependencies = (each: Resource): string[] => [each?.DependsOn ?? [], editor.referencedNames(each)].flat();
+  const graph = new Map(Object.entries(editor.resources).map(([name, each]) => [name, listDependencies(each)]));
+  if (resource.Type !== SAM_FUNCTION) return graph;
+
+  // These three properties become resources of their own, which depend on the function.
+  const { Events, EventInvokeConfig, DeploymentPreference: _, ...Properties } = resource.Properties ?? {};
+  const alias = `${id}.Alias`;
+  graph.set(id, listDependencies({ ...resource, Properties }));
+  graph.set(alias, [id, ...editor.referencedNames(editor.readProperty(id, 'DeploymentPreference'))]);
+  for (const name of needed.filter((each) => !graph.has(each)))
+    graph.set(name, [alias, ...editor.referencedNames([Events, EventInvokeConfig])]);
+  return graph;
 }
 
 /** `DependsOn` must not name a resource whose condition is false. A `Ref` inside `Fn::If` counts only when it is true. */
