@@ -187,6 +187,7 @@ test('false adds nothing', async () => {
 });
 
 describe('who waits for the wiring', () => {
+  const picked = { 'Fn::Select': [{ 'Fn::ImportValue': 'index' }, ['blue', 'green']] };
   test.each([
     ['Fn::Sub', { Thing: thing({ 'Fn::Sub': '${Fn.Arn}' }) }],
     [
@@ -211,6 +212,22 @@ describe('who waits for the wiring', () => {
         Thing: thing({
           'Fn::Select': [{ 'Fn::ImportValue': 'index' }, ['other', 'arn:aws:lambda:us-east-1:1:function:mine']],
         }),
+      },
+    ],
+    [
+      'an ARN around a name that Fn::Select picks',
+      {
+        Fn: lambda({ FunctionName: picked }),
+        Thing: thing({ 'Fn::Sub': ['arn:aws:lambda:us-east-1:1:function:${Name}', { Name: picked }] }),
+      },
+    ],
+    [
+      'a StackSet',
+      {
+        Thing: {
+          Type: 'AWS::CloudFormation::StackSet',
+          Properties: { Parameters: [{ ParameterKey: 'Token', ParameterValue: arnOf('Fn') }] },
+        },
       },
     ],
     [

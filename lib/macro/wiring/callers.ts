@@ -1,5 +1,5 @@
 // Finds the routes by which requests reach a function, and makes the resources that use it wait for its wiring.
-import { isCustomResource, isIntrinsic, STACK_TYPE, sortByDependencies } from '../../cfn/index.ts';
+import { isCustomResource, isIntrinsic, STACK_SET_TYPE, STACK_TYPE, sortByDependencies } from '../../cfn/index.ts';
 import { isCollection, isObject, type Json, type JsonObject, own } from '../../input/index.ts';
 import { type Resource, subPieces } from '../../template/index.ts';
 import type { MarkedFunction } from './marked-functions.ts';
@@ -16,7 +16,7 @@ export interface FunctionRoutes {
   qualified: QualifiedFunction[];
   /** The alias or version to which all the requests go, if there is one. */
   soleTarget?: QualifiedFunction;
-  /** The custom resources and nested stacks that are given the function, or something that leads to it. */
+  /** The custom resources, nested stacks and StackSets that are given the function, or something that leads to it. */
   callers: string[];
   /** The subscriptions, permissions and event sources that carry their requests. */
   carriers: string[];
@@ -32,7 +32,7 @@ interface Hop {
   by?: string;
 }
 
-const NESTED_STACKS = [STACK_TYPE, 'AWS::Serverless::Application'];
+const STACK_TYPES = [STACK_TYPE, STACK_SET_TYPE, 'AWS::Serverless::Application'];
 
 /** For each type that passes requests on: the property that names where they come from, and where they go. */
 const CONNECTIONS = new Map<string, { from?: string; to: string }>([
@@ -46,7 +46,9 @@ const CONNECTIONS = new Map<string, { from?: string; to: string }>([
 
 /** The names that `value` refers to, with that of the function if it spells out the function's name or ARN. */
 export function namesIn(editor: TemplateEditor, functionId: string, value: Json | undefined): string[] {
-  const functionNames = listSpellings(editor.readProperty(functionId, 'FunctionName'));
+  const choices = listSpellings(editor.readProperty(functionId, 'FunctionName'));
+  // Inside a longer text, the choices are spelt as one.
+  const functionNames = choices.length > 1 ? [...choices, choices.join('|')] : choices;
   // Among a nested stack's parameters, the bare name may well be that of something else.
   const isOneText = !isCollection(value) || isIntrinsic(value);
   const spellsOut = (name: string): boolean =>
@@ -124,7 +126,7 @@ export function findRoutes(editor: TemplateEditor, marked: MarkedFunction): Func
 }
 
 function readTokenProperty(resource: Resource): Json | undefined {
-  if (NESTED_STACKS.includes(resource?.Type)) return resource.Properties?.Parameters;
+  if (STACK_TYPES.includes(resource?.Type)) return resource.Properties?.Parameters;
   if (!isCustomResource(String(resource?.Type))) return undefined;
   const readToken = (properties: Json | undefined): Json => {
     const choice = isObject(properties) ? properties['Fn::If'] : undefined;
