@@ -34,10 +34,11 @@ const POLL_MAX_CONCURRENCY = 2;
 
 /**
  * The `MaximumConcurrency` of the poll queue's event source. It must not exceed the function's reserved concurrency, so
- * a function that reserves less gets none. https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
+ * a function that reserves less, or a number that is not known yet, gets none.
+ * https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-scaling.html
  */
 export function pollMaxConcurrencyFor(reservedConcurrency: unknown): number | undefined {
-  return Number(reservedConcurrency) < POLL_MAX_CONCURRENCY ? undefined : POLL_MAX_CONCURRENCY;
+  return Number(reservedConcurrency ?? Infinity) >= POLL_MAX_CONCURRENCY ? POLL_MAX_CONCURRENCY : undefined;
 }
 
 /** The macro names a function's poll queue by adding this to the function's logical id. */

@@ -162,8 +162,8 @@ describe('Provider: true', () => {
     expect(validatorFindings(wired, ['ERROR', 'FATAL'])).toEqual([]);
   });
 
-  test('leaves a function that reserves one instance without a maximum concurrency', async () => {
-    const { Resources } = await wire({ Fn: lambda({ ReservedConcurrentExecutions: 1 }) });
+  test.each([1, { Ref: 'Flag' }])('sets no maximum concurrency for a function that reserves %j', async (reserved) => {
+    const { Resources } = await wire({ Fn: lambda({ ReservedConcurrentExecutions: reserved }) }, UNKNOWN_CONDITION);
     expect(Resources.FnStackhandPollSource.Properties).not.toHaveProperty('ScalingConfig');
   });
 });
