@@ -294,6 +294,8 @@ describe('who waits for the wiring', () => {
     expect(Resources.Queue.Properties.RedrivePolicy.deadLetterTargetArn).toEqual({
       'Fn::ImportValue': 'stackhand-rescue-queue',
     });
+    // Lambda would refuse Source if the timeout exceeded the queue's default visibility timeout.
+    expect(Resources.Fn.Properties.Timeout).toBe(30);
   });
 });
 
@@ -336,6 +338,15 @@ describe('an EventInvokeConfig that is there', () => {
       Destination: RESCUE,
     });
   });
+});
+
+test('the default timeout fits the queue that SAM generates for a topic', async () => {
+  const In = { Type: 'SNS', Properties: { Topic: { Ref: 'Topic' }, SqsSubscription: true } };
+  const { Resources } = await wire(
+    { Topic: { Type: 'AWS::SNS::Topic' }, Fn: serverless({ Events: { In } }), Thing: thing({ Ref: 'Topic' }) },
+    { Transform: ['Stackhand', SAM] },
+  );
+  expect(Resources.Fn.Properties.Timeout).toBe(30);
 });
 
 test('Globals count, unless the function ignores them', async () => {

@@ -22,6 +22,8 @@ export interface FunctionRoutes {
   carriers: string[];
   /** The queues that carry their requests. */
   queues: string[];
+  /** Whether SAM generates another such queue, for an SNS event with `SqsSubscription: true`. */
+  hasGeneratedQueue: boolean;
 }
 
 /** Requests sent to `from` go on to `to`. */
@@ -122,6 +124,7 @@ export function findRoutes(editor: TemplateEditor, marked: MarkedFunction): Func
     callers: tokensByCaller.map(([callerId]) => callerId),
     carriers: [...usedHops.flatMap(({ by }) => by ?? []), ...permissions.map(([permissionId]) => permissionId)],
     queues: [...new Set(subscribers)].filter((name) => typeOf(name) === 'AWS::SQS::Queue'),
+    hasGeneratedQueue: JSON.stringify(marked.resource.Properties?.Events ?? {}).includes('"SqsSubscription":true'),
   };
 }
 

@@ -15,7 +15,10 @@ import { buildRedrivePolicy } from './rescue.ts';
 import { pollQueueIdOf, type WiringContext } from './role-policy.ts';
 import { mapBranches, SAM_FUNCTION } from './template-editor.ts';
 
-export function configureFunction(context: WiringContext, marked: MarkedFunction): void {
+/** https://docs.aws.amazon.com/AWSCloudFormation/latest/UserGuide/aws-resource-sqs-queue.html */
+const DEFAULT_VISIBILITY_SECONDS = 30;
+
+export function configureFunction(context: WiringContext, marked: MarkedFunction, routes: FunctionRoutes): void {
   const { editor } = context;
   const { id } = marked;
   const runtime = editor.readProperty(id, 'Runtime');
@@ -25,18 +28,31 @@ export function configureFunction(context: WiringContext, marked: MarkedFunction
       `Provider is for a Node function that uses Stackhand's framework, and this one runs ${runtime}: use Rescue: true`,
     );
   }
-  const { recursiveLoop, defaultTimeoutSeconds } = WIRING_SETTINGS;
+  const { recursiveLoop } = WIRING_SETTINGS;
   if ((editor.readProperty(id, 'RecursiveLoop') ?? recursiveLoop) !== recursiveLoop)
     editor.warn(
       ['Resources', id, 'Properties', 'RecursiveLoop'],
       `RecursiveLoop becomes ${recursiveLoop}, or Lambda would stop a wait after 16 polls`,
     );
   editor.setProperties(id, {
-    Timeout: mapBranches(editor.readProperty(id, 'Timeout'), (seconds) => seconds ?? defaultTimeoutSeconds),
+    Timeout: mapBranches(
+      editor.readProperty(id, 'Timeout'),
+      (seconds) => seconds ?? chooseTimeoutSeconds(context, routes),
+    ),
     RecursiveLoop: recursiveLoop,
     Environment: buildEnvironment(context, marked),
     Tags: buildTags(context, marked),
   });
+}
+
+/**
+ * For a function that has no timeout. It must not exceed the visibility timeout of a queue that carries its requests.
+ * https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
+ */
+function chooseTimeoutSeconds({ editor }: WiringContext, { queues, hasGeneratedQueue }: FunctionRoutes): number {
+  const limits = queues.map((id) => Number(editor.readProperty(id, 'VisibilityTimeout')) || DEFAULT_VISIBILITY_SECONDS);
+  if (hasGeneratedQueue) limits.push(DEFAULT_VISIBILITY_SECONDS);
+  return Math.min(WIRING_SETTINGS.defaultTimeoutSeconds, ...limits);
 }
 
 function buildEnvironment({ editor, namespace }: WiringContext, { id }: MarkedFunction): Json {

@@ -14,7 +14,7 @@ export function wireProviders(template: Template, options: EditorOptions & Omit<
   for (const marked of takeMarkedFunctions(editor)) {
     const { id, kind, roleHasStatements } = marked;
     const routes = findRoutes(editor, marked);
-    if (kind === 'Provider') configureFunction(context, marked);
+    if (kind === 'Provider') configureFunction(context, marked, routes);
     const policies = roleHasStatements ? [] : [addRolePolicy(context, marked, `${id}StackhandPolicy`, kind)];
     const configs = connectRescue(context, marked, routes, policies);
     const pollSources = kind === 'Provider' ? [addPollQueue(context, marked, routes, policies)] : [];

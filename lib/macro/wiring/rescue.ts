@@ -33,7 +33,7 @@ export function connectRescue(
 ): string[] {
   const { editor } = context;
   const { id, resource } = marked;
-  connectRequestQueues(context, marked, routes.queues);
+  connectRequestQueues(context, marked, routes);
 
   // SAM puts the function's own config on its alias, if it has one.
   const samTarget = routes.qualified.find(({ name }) => name === `${id}.Alias`);
@@ -75,8 +75,8 @@ export function connectRescue(
 /** A message from a queue is no asynchronous invocation, so it reaches rescue only as a dead letter. */
 function connectRequestQueues(
   { editor, namespace }: WiringContext,
-  { id, resource }: MarkedFunction,
-  queues: string[],
+  { id }: MarkedFunction,
+  { queues, hasGeneratedQueue }: FunctionRoutes,
 ): void {
   const RedrivePolicy = buildRedrivePolicy(namespace);
   for (const queueId of queues) {
@@ -90,7 +90,7 @@ function connectRequestQueues(
       );
     }
   }
-  if (JSON.stringify(resource.Properties?.Events ?? {}).includes('"SqsSubscription":true')) {
+  if (hasGeneratedQueue) {
     const message =
       'rescue cannot see the requests in a queue that SAM generates: declare the queue and its subscription yourself';
     editor.warn(['Resources', id, 'Properties', 'Events'], message);
