@@ -7,6 +7,7 @@ import { validatorFindings } from '../support/validate.ts';
 const WHERE = { region: 'eu-west-1', account: '123456789012' };
 const SAM = 'AWS::Serverless-2016-10-31';
 const RESCUE = { 'Fn::ImportValue': 'stackhand-rescue' };
+const NO_VALUE = { Ref: 'AWS::NoValue' };
 const WIRING = ['FnStackhandPolicy', 'FnEventInvokeConfig', 'FnStackhandPollSource'];
 
 const arnOf = (id: string) => ({ 'Fn::GetAtt': [id, 'Arn'] });
@@ -143,7 +144,7 @@ describe('Provider: true', () => {
   });
 
   test('follows conditions that stay for CloudFormation', async () => {
-    const either = (value: unknown, otherwise: unknown = { Ref: 'AWS::NoValue' }) => ({
+    const either = (value: unknown, otherwise: unknown = NO_VALUE) => ({
       'Fn::If': ['On', value, otherwise],
     });
     const wired = await wire(
@@ -367,6 +368,15 @@ test('Globals count, unless the function ignores them', async () => {
   ]);
   expect(Resources.FnStackhandPolicy.Properties.Roles).toEqual([{ Ref: 'FnRole' }]);
 });
+
+test.each([NO_VALUE, { Variables: NO_VALUE }])(
+  'Environment: %j still declines the global variables',
+  async (Environment) => {
+    const Globals = { Function: { Environment: { Variables: { KEY: { Ref: 'Thing' } } } } };
+    const { Resources } = await wire({ Fn: serverless({ Environment }) }, { Transform: ['Stackhand', SAM], Globals });
+    expect(Resources.Fn.Properties.Environment.Variables.KEY).toEqual(NO_VALUE);
+  },
+);
 
 describe('it refuses, and names the place', () => {
   const { Metadata, ...unmarked } = lambda();

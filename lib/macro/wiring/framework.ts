@@ -1,4 +1,5 @@
 // What a function that runs the framework gets beyond rescue: its settings, and the queue that carries its polls.
+import { isIntrinsic } from '../../cfn/index.ts';
 import { isObject, isSameJson, type Json } from '../../input/index.ts';
 import {
   buildProviderVariables,
@@ -61,6 +62,11 @@ function buildEnvironment({ editor, namespace }: WiringContext, { id }: MarkedFu
     stateBucket: { 'Fn::ImportValue': coreExportNames(namespace).stateBucket },
     queueUrl: { Ref: pollQueueIdOf(id) },
   });
+  // A function declines the variables of `Globals` with `AWS::NoValue`. SAM would merge them into the map that replaces it.
+  const globals = editor.readGlobal(id, 'Environment');
+  const globalVariables = isObject(globals) ? globals.Variables : undefined;
+  const globalNames = isObject(globalVariables) && !isIntrinsic(globalVariables) ? Object.keys(globalVariables) : [];
+  const declined = Object.fromEntries(globalNames.map((name) => [name, { Ref: 'AWS::NoValue' }]));
   return editor.editMap(editor.readProperty(id, 'Environment'), path, (environment) => ({
     ...environment,
     Variables: editor.editMap(environment.Variables, [...path, 'Variables'], (variables) => {
@@ -68,7 +74,7 @@ function buildEnvironment({ editor, namespace }: WiringContext, { id }: MarkedFu
         (name) => name in variables && !isSameJson(variables[name], added[name]),
       );
       if (conflict) editor.refuse([...path, 'Variables', conflict], `Provider: true sets ${conflict}: remove it here`);
-      return { ...variables, ...added };
+      return { ...declined, ...variables, ...added };
     }),
   }));
 }
