@@ -300,6 +300,18 @@ describe('who waits for the wiring', () => {
   });
 });
 
+test("a function's configs are created one at a time, as far as their conditions allow", async () => {
+  const { Resources } = await wire(
+    { Maybe: { ...alias(), Condition: 'On' }, Live: alias(), Next: alias() },
+    UNKNOWN_CONDITION,
+  );
+  expect(['Maybe', 'Live', 'Next'].map((id) => Resources[`${id}StackhandInvokeConfig`].DependsOn)).toEqual([
+    ['FnStackhandPolicy', 'FnEventInvokeConfig'],
+    ['FnStackhandPolicy', 'FnEventInvokeConfig'],
+    ['FnStackhandPolicy', 'FnEventInvokeConfig', 'LiveStackhandInvokeConfig'],
+  ]);
+});
+
 describe('an EventInvokeConfig that is there', () => {
   test('is completed, with a warning for what is replaced', async () => {
     const warnings: string[] = [];

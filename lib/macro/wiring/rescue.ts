@@ -37,7 +37,8 @@ export function connectRescue(
 
   // SAM puts the function's own config on its alias, if it has one.
   const samTarget = routes.qualified.find(({ name }) => name === `${id}.Alias`);
-  return [undefined, ...routes.qualified].map((target) => {
+  const added: string[] = [];
+  const configs = [undefined, ...routes.qualified].map((target) => {
     const isSamTarget = target === samTarget;
     if (isSamTarget && resource.Type === SAM_FUNCTION && editor.readProperty(id, 'EventInvokeConfig') !== undefined)
       return completeSamConfig(context, marked);
@@ -58,7 +59,9 @@ export function connectRescue(
     const samId = samInvokeConfigIdOf(id);
     const ownId = `${target?.name.replace('.', '') ?? id}StackhandInvokeConfig`;
     const takesSamId = !editor.isDeclared(samId) && isSamTarget;
-    return editor.addResource(id, takesSamId ? samId : ownId, {
+    const configId = takesSamId ? samId : ownId;
+    added.push(configId);
+    return editor.addResource(id, configId, {
       Type: INVOKE_CONFIG,
       Condition: target?.condition ?? resource.Condition,
       DependsOn: policies,
@@ -70,6 +73,30 @@ export function connectRescue(
       ) as JsonObject,
     });
   });
+  createOneAtATime(context, marked, configs, added);
+  return configs;
+}
+
+/**
+ * Makes each added config depend on those before it, because Lambda may refuse two for one function at the same moment.
+ * https://github.com/terraform-aws-modules/terraform-aws-lambda/issues/263
+ */
+function createOneAtATime(
+  { editor }: WiringContext,
+  { resource }: MarkedFunction,
+  configs: string[],
+  added: string[],
+): void {
+  const conditionOf = (id: string): string | undefined => editor.resources[id]?.Condition ?? resource.Condition;
+  const earlier = configs.filter((id) => !added.includes(id));
+  for (const id of added) {
+    // `DependsOn` must not name a resource whose condition is false.
+    editor.addDependsOn(
+      id,
+      ...earlier.filter((other) => [resource.Condition, conditionOf(id)].includes(conditionOf(other))),
+    );
+    earlier.push(id);
+  }
 }
 
 /** A message from a queue is no asynchronous invocation, so it reaches rescue only as a dead letter. */
