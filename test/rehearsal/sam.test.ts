@@ -152,3 +152,23 @@ test("with stubMissing, an API's definition may be included from a bucket that d
   const stack = await stubbing.deploy({ template: serverless('AWS::Serverless::Api', { DefinitionBody }) });
   expect(stack.status).toBe('CREATE_COMPLETE');
 });
+
+test('a function does not get the Globals that IgnoreGlobals names', async () => {
+  const fn = (IgnoreGlobals: unknown) => ({
+    Type: 'AWS::Serverless::Function',
+    IgnoreGlobals,
+    Properties: { Runtime: 'nodejs24.x', Handler: 'index.handler', InlineCode: '//' },
+  });
+  const stack = await aws.deploy({
+    name: 'ignoring',
+    template: {
+      Transform: 'AWS::Serverless-2016-10-31',
+      Globals: { Function: { Timeout: 30, MemorySize: 512 } },
+      Resources: { Some: fn(['Timeout']), All: fn('*') },
+    },
+  });
+  expect(stack.failures).toEqual([]);
+  const globalsOf = (id: string) =>
+    stack.events.find((event) => event.LogicalResourceId === id).ResourceProperties.match(/Timeout|MemorySize/g);
+  expect([globalsOf('Some'), globalsOf('All')]).toEqual([['MemorySize'], null]);
+});

@@ -135,13 +135,15 @@ function translateResource(
 
 function translateFunction(
   id: string,
-  resource: SamObject,
+  { IgnoreGlobals, ...resource }: SamObject,
   globals: SamObject,
   logicalIds: Record<string, string>,
   reportUnsupported: ReportUnsupported,
 ): SamObject {
   const location = `Resources.${id}.Properties`;
-  const given = asSamObject(mergeGlobals(globals.Function, resource.Properties));
+  const isIgnored = (name: string): boolean => IgnoreGlobals === '*' || [IgnoreGlobals].flat().includes(name);
+  const usedGlobals = Object.entries(asSamObject(globals.Function)).filter(([name]) => !isIgnored(name));
+  const given = asSamObject(mergeGlobals(Object.fromEntries(usedGlobals), resource.Properties));
   const known = [...PASSED_ON, ...TRANSLATED, ...NOT_MODELLED];
   for (const key of Object.keys(given)) {
     if (!known.includes(key))
