@@ -4,7 +4,14 @@ import { mockClient } from 'aws-sdk-client-mock';
 import { afterAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createProvider } from '../../lib/index.ts';
 import { expandLocally } from '../../lib/macro/index.ts';
-import { listDroppedDeletes, needsReplacement } from '../../lib/resource-types/aws-call/identity.ts';
+import { driveResource } from '../../lib/rehearsal/public.ts';
+import {
+  listDroppedDeletes,
+  listUndoingDeletes,
+  needsReplacement,
+  subtractDeletes,
+} from '../../lib/resource-types/aws-call/identity.ts';
+import { listCalls } from '../../lib/resource-types/aws-call/schema.ts';
 import { awsCall } from '../../lib/resource-types/index.ts';
 import { parseTemplate } from '../../lib/template/public.ts';
 import { blockWith } from '../support/docs.ts';
@@ -20,10 +27,11 @@ const call = (Service: string, Action: string, Parameters: object, more = {}) =>
 describe('calls', async () => {
   let requests: { action: string; region?: string; body: Record<string, unknown> }[];
   let replies: [status: number, body: object][];
+  let stacks: string;
   const aws = await listen(async (request, response) => {
     const body = await text(request);
     if (body.includes('Action=DescribeStacks'))
-      return void response.end('<R><DescribeStacksResult><Stacks/></DescribeStacksResult></R>');
+      return void response.end(`<R><DescribeStacksResult><Stacks>${stacks}</Stacks></DescribeStacksResult></R>`);
     requests.push({
       action: String(request.headers['x-amz-target'] ?? request.url),
       region: request.headers.authorization?.split('/')[2],
@@ -43,7 +51,7 @@ describe('calls', async () => {
   beforeEach(() => {
     for (const [name, value] of Object.entries(environment)) vi.stubEnv(`AWS_${name}`, value);
     vi.stubEnv('STACKHAND_TRUSTED_ORIGINS', caller.origin);
-    [requests, replies] = [[], []];
+    [requests, replies, stacks] = [[], [], ''];
   });
   afterAll(() => [caller.close(), aws.close()]);
   const create = (properties: object) => caller.resource('Custom::AwsCall').create(properties);
@@ -230,6 +238,56 @@ describe('calls', async () => {
     expect(requests.map(({ action }) => action)).toEqual(Array(2).fill('AmazonSSM.PutParameter'));
   });
 
+  test('a job that cannot start again fails the update, and no rollback', async () => {
+    const job = (Trigger: string) => ({ Create: call('secretsmanager', 'RotateSecret', { SecretId: 's' }), Trigger });
+    const busy = [400, { __type: 'ConflictException', message: 'still running' }];
+    const resource = driveResource(awsCall);
+    replies = [[200, {}], busy, busy, [200, {}], busy];
+    await resource.create(job('1'));
+    expect(await resource.update(job('2'))).toMatchObject({
+      status: 'UPDATE_ROLLBACK_COMPLETE',
+      failures: [expect.stringContaining('still running')],
+    });
+    await resource.update(job('2'));
+    stacks = '<member><StackStatus>UPDATE_ROLLBACK_IN_PROGRESS</StackStatus></member>';
+    expect([(await resource.update(job('1'))).failures, replies]).toEqual([[], []]);
+  });
+
+  test('an update that needs the reply of a Create which cannot be repeated says so, and rolls back', async () => {
+    const secret = (SecretString: string) => ({
+      Create: [
+        call('secretsmanager', 'CreateSecret', { Name: 'n' }),
+        call('secretsmanager', 'PutSecretValue', { SecretId: '{% ARN %}', SecretString }),
+      ],
+    });
+    const exists = [400, { __type: 'ResourceExistsException' }];
+    replies = [[200, { ARN: 'the-arn' }], [200, {}], exists, exists];
+    const resource = driveResource(awsCall);
+    await resource.create(secret('one'));
+    expect(await resource.update(secret('two'))).toMatchObject({
+      status: 'UPDATE_ROLLBACK_COMPLETE',
+      failures: [expect.stringContaining('declare Update')],
+    });
+  });
+
+  test('a Delete that looks its resource up follows a rename, and succeeds if the resource is gone', async () => {
+    const named = (Name: string) => ({
+      Create: call('ssm', 'PutParameter', { Name, Value: 'v' }),
+      Delete: [call('ssm', 'GetParameter', { Name }), call('ssm', 'DeleteParameter', { Name: '{% Parameter.Name %}' })],
+    });
+    const resource = driveResource(awsCall);
+    await resource.create(named('one'));
+    replies = [
+      [200, {}],
+      [200, { Parameter: { Name: 'one' } }],
+      [200, {}],
+      [400, { __type: 'ParameterNotFound' }],
+    ];
+    await resource.update(named('two'));
+    expect(requests.at(-1)).toMatchObject({ action: 'AmazonSSM.DeleteParameter', body: { Name: 'one' } });
+    expect((await resource.delete()).status).toBe('DELETE_COMPLETE');
+  });
+
   test('only a resource that creates and deletes something is stateful', () => {
     const [table, Delete] = ['CreateTable', 'DeleteTable'].map((action) =>
       call('dynamodb', action, { TableName: 't' }),
@@ -379,6 +437,64 @@ describe('a change', () => {
       Delete: names.map((Name) => call('x', 'DeleteTable', { Name })),
     });
     expect(() => needsReplacement(tables('one', 'two'), tables('one'))).toThrow('drops Delete[1] but keeps Delete[0]');
+  });
+});
+
+describe('seed data whose items share the parts of their keys', () => {
+  const [a1, a2, b1, b2] = ['a1', 'a2', 'b1', 'b2'].map(([pk, sk]) => ({ pk: { S: pk }, sk: { N: sk } }));
+  const puts = (items: object[], TableName = 't') =>
+    items.map((Item) => call('dynamodb', 'PutItem', { TableName, Item }));
+  const deletes = (keys: object[], TableName = 't') =>
+    keys.map((Key) => call('dynamodb', 'DeleteItem', { TableName, Key }));
+  const batch =
+    (wrap) =>
+    (items: object[], table = 't') => [
+      call('dynamodb', 'BatchWriteItem', { RequestItems: { [table]: items.map(wrap) } }),
+    ];
+  const [batchPut, batchDelete] = [
+    batch((Item) => ({ PutRequest: { Item } })),
+    batch((Key) => ({ DeleteRequest: { Key } })),
+  ];
+
+  test.each([
+    ['a list', puts, deletes],
+    ['a batch', batchPut, batchDelete],
+  ])('in %s, an item is deleted when it leaves both Create and Delete, and a new table replaces', (_, put, remove) => {
+    const seeds = (items: object[], table?: string) => ({ Create: put(items, table), Delete: remove(items, table) });
+    const [before, after] = [seeds([a1, a2, b1, b2]), seeds([a1, a2, b1])];
+    expect(listDroppedDeletes(before, after)).toMatchObject(remove([b2]));
+    expect(listDroppedDeletes(before, { ...before, Delete: after.Delete })).toEqual([]);
+    expect(listDroppedDeletes(before, { ...before, Create: after.Create })).toEqual([]);
+    expect(needsReplacement(before, after)).toBe(false);
+    expect(needsReplacement(before, seeds([a1, a2, b1, b2], 'other'))).toBe(true);
+  });
+
+  test.each([
+    [deletes, true],
+    [deletes, false],
+    [batchDelete, false],
+  ])('a list that fails halfway is undone for exactly the items that it wrote (%#)', (remove, existed) => {
+    const undoing = listUndoingDeletes(remove([a1, b2, a2, b1]), puts([a1, b2]), puts([a2, b1]), existed);
+    expect(undoing).toEqual(remove([a1, b2]));
+  });
+});
+
+describe('a Delete that uses the reply of a look-up', () => {
+  const named = (...Names: string[]) => ({
+    Create: Names.map((Name) => call('x', 'Put', { Name })),
+    Delete: [call('x', 'Get', { Names }), call('x', 'Delete', { Ids: '{% Things.Id %}' })],
+  });
+
+  test("is not taken for another resource's, and is sent to undo a list that fails halfway", () => {
+    const [own, other] = [named('one'), named('two')].map((props) => listCalls(props, 'Delete'));
+    expect(subtractDeletes(own, other)).toEqual(own);
+    expect(listUndoingDeletes(own, named('one').Create, [call('x', 'Tag', { Tag: 't' })], false)).toEqual(own);
+  });
+
+  test('refuses a change of one among the names that are looked up', () => {
+    expect(() => needsReplacement(named('one', 'two'), named('one', 'three'))).toThrow(
+      'Delete[0] changes what it looks up',
+    );
   });
 });
 

@@ -1,5 +1,6 @@
 // The JSONata of a Custom::AwsCall: what picks from replies, and what stands in `Parameters`.
 
+import { StackhandError } from '../../errors.ts';
 import type { Attributes } from '../../index.ts';
 import { createJsonataRunner, isObject, type JsonataJob } from '../../input/index.ts';
 import { type ApiCall, type AwsCallProps, CALL_PROPERTY_NAMES, type LocatedCall, listCalls } from './schema.ts';
@@ -18,6 +19,11 @@ type Expressions = JsonataJob['expressions'];
 export interface ReplyScope {
   replies: SdkReply[];
   id?: string;
+}
+
+/** A `{% … %}` among a call's parameters has no value, so the call cannot be sent. */
+export class EmptyExpressionError extends StackhandError {
+  readonly code = 'AwsCallFailed';
 }
 
 async function runJob(job: JsonataJob): Promise<unknown[]> {
@@ -67,6 +73,10 @@ export function usesId({ Parameters }: ApiCall): boolean {
   return listTexts(Parameters).some((text) => isComputed(text) && /\$id\b/.test(text));
 }
 
+export function usesReply({ Parameters }: ApiCall): boolean {
+  return listTexts(Parameters).some((text) => EXPRESSION.test(text) && !/\$id\b/.test(text));
+}
+
 /** Each has the parameter's whole text beside its name and source. */
 function listParameterExpressions({
   Parameters,
@@ -87,7 +97,7 @@ export async function evaluateParameters(call: LocatedCall, scope: ReplyScope): 
   );
   // Leaving the parameter out could widen the call, as when it is a filter.
   const empty = found.find((_, index) => values[index] === undefined);
-  if (empty) throw new Error(`${call.location}.Parameters: ${empty.text} gives nothing`);
+  if (empty) throw new EmptyExpressionError(`${call.location}.Parameters: ${empty.text} gives nothing`);
   return Object.fromEntries(found.map(({ text }, index) => [text, values[index]]));
 }
 

@@ -4,7 +4,17 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { isObject } from '../../input/index.ts';
-import { listTexts, usesId } from './expressions.ts';
+import { listTexts, usesId, usesReply } from './expressions.ts';
+import {
+  hasEntry,
+  isName,
+  isSameNameAsArn,
+  listKeyedValues,
+  listNames,
+  mentions,
+  RUNNING_ACTION,
+  splitBatch,
+} from './names.ts';
 import {
   type ApiCall,
   type AwsCallProps,
@@ -15,66 +25,10 @@ import {
   normalizeName,
 } from './schema.ts';
 
-/** A shorter value is too likely to be part of an unrelated one. */
-const MIN_EMBEDDED_LENGTH = 3;
-
-/** Parameters whose numbers are amounts, and name nothing. */
-const AMOUNT_KEY = /days|hours|minutes|seconds|timeout|period|count$|size|ttl/i;
-
-/** Parameters that name a resource. DynamoDB has the attributes of an item's key under `Key`. */
-const NAMING_KEY = /(?:name|id|identifier|arn|key|bucket|url|path|prefix|alias|region|resource)s?$/i;
-
-/** Parameters that name something else: who acts, or what the resource uses or points to. */
-const INCIDENTAL_KEY =
-  /role_?arn|^secret_?arn|kms|credential|token|snapshot|version|owner|output|target(?!group)|destination|^dnsname|workgroup/i;
-
-/** Such an action's parameters say what runs it, as `FunctionName` does, and not what it removes. */
-const RUNNING_ACTION = /^(?:batch-?)?(?:invoke|execute|start|run|send|publish)/i;
-
-/** A parameter's value, with the keys that lead to it. The indexes of lists are left out. */
-interface KeyedValue {
-  keys: string[];
-  text: string;
-}
-
-/** The parameter values that may name a resource. The region counts, since one name in two regions is two resources. */
-function listKeyedValues({ Parameters, Region = 'the region of the stack' }: ApiCall): KeyedValue[] {
-  function valuesIn(value: unknown, keys: string[]): KeyedValue[] {
-    if (Array.isArray(value)) return value.flatMap((item) => valuesIn(item, keys));
-    if (isObject(value)) return Object.entries(value).flatMap(([key, child]) => valuesIn(child, [...keys, key]));
-    const text = String(value ?? '');
-    const isAmount = AMOUNT_KEY.test(keys.at(-1) ?? '') && /^\d{1,9}$/.test(text);
-    return isAmount || /^(?:true|false|)$/i.test(text) ? [] : [{ keys, text }];
-  }
-  return [...valuesIn(Region, ['Region']), ...valuesIn(Parameters, [])];
-}
-
-function listNames(calls: ApiCall[]): string[] {
-  return calls.flatMap(listKeyedValues).map(({ text }) => text);
-}
-
-/**
- * Whether one text is a name, and the other the ARN of that name. A secret's ARN has six more characters after the
- * name.
- * https://docs.aws.amazon.com/secretsmanager/latest/userguide/troubleshoot.html#ARN_secretnamehyphen
- */
-function isSameNameAsArn(a: string, b: string): boolean {
-  const [arn, name] = a.startsWith('arn:') ? [a, b] : [b, a];
-  if (!arn.startsWith('arn:') || name.startsWith('arn:')) return false;
-  const spellings = arn.includes(':secret:') ? [arn, arn.slice(0, -7)] : [arn];
-  return spellings.some((text) => [':', '/', ':parameter'].some((before) => text.endsWith(before + name)));
-}
-
 function hasChangedReplaceOn(old: AwsCallProps, props: AwsCallProps): boolean {
   const valuesOf = (from: AwsCallProps, key: string): unknown[] =>
     listCreateCalls(from).flatMap((call) => call.Parameters?.[key] ?? []);
   return props.ReplaceOn?.some((key) => !isDeepStrictEqual(valuesOf(old, key), valuesOf(props, key))) ?? false;
-}
-
-/** Whether one of `texts` is one of `names`, or holds one as an ARN or a URL does. */
-function mentions(texts: string[], names: string[]): boolean {
-  const embeds = (text: string, name: string): boolean => name.length >= MIN_EMBEDDED_LENGTH && text.includes(name);
-  return texts.some((text) => names.some((name) => text === name || embeds(text, name)));
 }
 
 function without(texts: string[], others: string[]): string[] {
@@ -115,9 +69,14 @@ function subtractElements(value: unknown, other: unknown, name?: string): unknow
   return changed.length === 1 ? { ...value, ...Object.fromEntries(changed) } : value;
 }
 
-/** What `deletes` remove and `kept` do not. Of a batch, such as DeleteParameters, only the other elements remain. */
+/**
+ * What `deletes` remove and `kept` do not. Of a batch, such as DeleteParameters, only the other elements remain. A
+ * look-up removes nothing and remains whole, and so does a call that uses the reply of one that `kept` lacks.
+ */
 export function subtractDeletes(deletes: LocatedCall[], kept: ApiCall[]): LocatedCall[] {
+  const hasSameLookUps = deletes.filter(isReadOnly).every((call) => kept.some((other) => isSameCall(call, other)));
   return deletes.flatMap((call) => {
+    if (isReadOnly(call) || (usesReply(call) && !hasSameLookUps)) return call;
     let rest: unknown = call.Parameters ?? {};
     for (const other of kept) {
       if (rest !== GONE && isSameAction(call, other)) rest = subtractElements(rest, other.Parameters ?? {});
@@ -126,23 +85,40 @@ export function subtractDeletes(deletes: LocatedCall[], kept: ApiCall[]): Locate
   });
 }
 
+/** `call` with only those elements of its batch that `keeps` accepts. The result is empty if there are none. */
+function filterBatch(call: LocatedCall, keeps: (entry: LocatedCall) => boolean): LocatedCall[] {
+  const entries = splitBatch(call);
+  const others = entries.filter((entry) => !keeps(entry));
+  return others.length === entries.length ? [] : subtractDeletes([call], others);
+}
+
 /**
  * The old Delete calls for resources that the new properties have dropped. A call counts as dropped if it names a value
- * that neither the new Create nor the new Delete has, so correcting a Delete or adding an option drops nothing. If
- * `ReplaceOn` is given, only the parameters that it lists count.
+ * that neither the new Create nor the new Delete has, or a combination of names that only the old Create had. So
+ * correcting a Delete or adding an option drops nothing. If `ReplaceOn` is given, only the parameters that it lists
+ * count.
  */
 export function listDroppedDeletes(old: AwsCallProps, props: AwsCallProps): LocatedCall[] {
   const ReplaceOn = props.ReplaceOn ?? old.ReplaceOn;
   if (ReplaceOn && !hasChangedReplaceOn(old, { ...props, ReplaceOn })) return [];
   const deletes = listCalls(props, 'Delete');
-  const declared = listNames([...listCreateCalls(props), ...deletes]);
+  const [before, after] = [listCreateCalls(old), listCreateCalls(props)];
+  const declared = listNames([...after, ...deletes]);
   const listGone = (calls: ApiCall[]): string[] =>
     without(listNames(calls), declared).filter((text) => !declared.some((each) => isSameNameAsArn(text, each)));
-  const removed = listGone(listCreateCalls(old));
-  return subtractDeletes(listCalls(old, 'Delete'), deletes).filter((call) => {
+  const removed = listGone(before);
+  // Another action may spell the same names under other keys.
+  const hasSameActions = after.every((call) => before.some((each) => isSameAction(call, each)));
+  const isRemovedEntry = (entry: ApiCall): boolean =>
+    listKeyedValues(entry).every(isName) && hasEntry(before, entry) && !hasEntry([...after, ...deletes], entry);
+  return subtractDeletes(listCalls(old, 'Delete'), deletes).flatMap((call) => {
+    if (usesId(call)) return [];
     const gone = listGone([call]);
     const hasArn = gone.some((text) => removed.some((each) => isSameNameAsArn(text, each)));
-    return !usesId(call) && (hasArn || mentions(gone, removed));
+    if (hasArn || mentions(gone, removed)) return call;
+    return hasSameActions && !isReadOnly(call) && !RUNNING_ACTION.test(call.Action)
+      ? filterBatch(call, isRemovedEntry)
+      : [];
   });
 }
 
@@ -162,18 +138,24 @@ function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps, dropped: 
   for (const call of dropped) {
     const values = listKeyedValues(call);
     const isOnlyParameter = values.length === 2;
-    const isName = ({ keys }: KeyedValue): boolean =>
-      !RUNNING_ACTION.test(call.Action) &&
-      (isOnlyParameter ||
-        keys.includes('Key') ||
-        (NAMING_KEY.test(keys.at(-1) ?? '') && !keys.some((key) => INCIDENTAL_KEY.test(key))));
-    if (values.some((value) => isName(value) && !declaredInLowerCase.has(value.text.toLowerCase()))) continue;
+    const names = RUNNING_ACTION.test(call.Action) ? [] : values.filter((value) => isOnlyParameter || isName(value));
     const changed = values.filter(({ text }) => !declared.includes(text)).map(({ keys }) => keys.join('.'));
+    if (changed.length === 0 || names.some(({ text }) => !declaredInLowerCase.has(text.toLowerCase()))) continue;
     throw new Error(
       `${call.location} changes in ${[...new Set(changed)].join(', ')}, which may not name the resource, so the old Delete ` +
         "could remove what stays. Add ReplaceOn, with the keys of Create's Parameters that name it, or [] if none does",
     );
   }
+}
+
+/** Whether `deletes` has look-ups, and `test` holds of them all. One that lists several values may find several things. */
+function holdsOfLookUps(deletes: ApiCall[], test: (lookUp: ApiCall) => boolean): boolean {
+  const isForOne = (call: ApiCall): boolean => {
+    const paths = listKeyedValues(call).map(({ keys }) => keys.join());
+    return new Set(paths).size === paths.length;
+  };
+  const lookUps = deletes.filter(isReadOnly);
+  return lookUps.length > 0 && lookUps.every((call) => isForOne(call) && test(call));
 }
 
 /** Whether Create makes something that may come to hold data, as CreateTable does and PutParameter does not. */
@@ -186,8 +168,11 @@ export function needsReplacement(old: AwsCallProps, props: AwsCallProps): boolea
   const [before, after] = [listCreateCalls(old), listCreateCalls(props)];
   const deletes = listCalls(old, 'Delete');
   const dropped = listDroppedDeletes(old, props);
+  const isDropped = (call: ApiCall): boolean => dropped.some((each) => isSameCall(each, call));
   const named = deletes.filter((call) => !usesId(call) && !isReadOnly(call));
-  const kept = named.filter((call) => !dropped.some((each) => isSameCall(each, call)));
+  // A call that uses the reply of a look-up removes whatever the look-up names.
+  const looksUpAnother = holdsOfLookUps(deletes, isDropped);
+  const kept = named.filter((call) => !isDropped(call) && !(looksUpAnother && usesReply(call)));
   const isForced = hasChangedReplaceOn(old, props);
   const createsAgain = !props.Update && (!areSameCalls(before, after) || old.Trigger !== props.Trigger);
 
@@ -210,12 +195,19 @@ export function needsReplacement(old: AwsCallProps, props: AwsCallProps): boolea
         'deleted. Take the call out of Delete first, which leaves its object alone, or use one resource for each object',
     );
   }
+  if (dropped[0] && dropped.every(isReadOnly) && kept.some(usesReply)) {
+    throw new Error(
+      `${dropped[0].location} changes what it looks up, and the old Delete might remove what stays. ` +
+        'Give the resource a new logical id, or use one resource for each object',
+    );
+  }
   return false;
 }
 
 /**
  * The Delete calls that undo `sent`, the calls that succeeded before `unsent[0]` failed. A Delete that names a value of
- * an unsent call is left out, because a resource of that name may be someone else's.
+ * an unsent call is left out, because a resource of that name may be someone else's. Each element of a batch is judged
+ * by itself.
  */
 export function listUndoingDeletes(
   deletes: LocatedCall[],
@@ -223,14 +215,22 @@ export function listUndoingDeletes(
   unsent: ApiCall[],
   existed: boolean,
 ): LocatedCall[] {
+  const listWrites = (calls: ApiCall[]): ApiCall[] => calls.filter((call) => !isReadOnly(call));
   const valuesOf = (calls: ApiCall[]): string[] =>
-    listNames(calls.filter((call) => !isReadOnly(call)).map((call) => ({ ...call, Region: '' })));
+    listNames(listWrites(calls).map((call) => ({ ...call, Region: '' })));
   const sentValues = valuesOf(sent);
   const foreign = [...without(valuesOf(unsent), sentValues), ...valuesOf(existed ? unsent.slice(0, 1) : [])];
-  return deletes.filter((call) => {
-    const texts = listTexts(call.Parameters);
+  const sentEntries = sent.flatMap(splitBatch).map((entry) => valuesOf([entry]));
+  function undoes(entry: ApiCall): boolean {
+    const texts = listTexts(entry.Parameters);
+    const names = valuesOf([entry]);
+    const isUnsent = hasEntry(listWrites(unsent), entry);
+    if (names.length > 0 && !isUnsent && hasEntry(listWrites(sent), entry)) return true;
+    if (isUnsent && !sentEntries.some((values) => without(names, values).length === 0)) return false;
     // A value of a successful call is never foreign, even if it contains a value of an unsent call.
     const isForeign = texts.some((text) => foreign.includes(text)) || mentions(without(texts, sentValues), foreign);
-    return sentValues.length > 0 && (usesId(call) || mentions(texts, sentValues)) && !isForeign;
-  });
+    const isLookedUp = usesReply(entry) && !isReadOnly(entry) && holdsOfLookUps(deletes, undoes);
+    return sentValues.length > 0 && (usesId(entry) || isLookedUp || mentions(texts, sentValues)) && !isForeign;
+  }
+  return deletes.flatMap((call) => filterBatch(call, undoes));
 }

@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import { addSentence, messageOf } from '../../aws/index.ts';
 import type { Attributes, Progress } from '../../index.ts';
 import { isScalar } from '../../input/index.ts';
-import { evaluate, pickAttributes, usesId } from './expressions.ts';
+import { EmptyExpressionError, evaluate, pickAttributes, usesId } from './expressions.ts';
 import { areSameCalls, isSameCall, listUndoingDeletes, subtractDeletes } from './identity.ts';
 import { prepareWait } from './ready.ts';
 import { type AwsCallProps, isReadOnly, type LocatedCall, listCalls, listCreateCalls } from './schema.ts';
@@ -72,8 +72,8 @@ async function pickId(context: AwsCallContext, replies: SdkReply[]): Promise<str
  * could not restore those values, because this function has neither the other's calls nor its permissions.
  */
 async function refuseTakeover(context: AwsCallContext, deletes: LocatedCall[]): Promise<void> {
-  const named = deletes.filter((call) => !usesId(call) && !isReadOnly(call));
-  if (named.length === 0) return;
+  const named = deletes.filter((call) => !usesId(call));
+  if (named.every(isReadOnly)) return;
   const { props } = context;
   const creates = listCreateCalls(props);
   const other = (await readStackHistory(context)).siblings.find((sibling) => {
@@ -115,6 +115,10 @@ export async function sendAllOrUndo(
         },
       );
     }
+    if (error instanceof EmptyExpressionError && sent.some(({ isRepeated }) => isRepeated)) {
+      const advice = 'A Create call has no reply if it is sent again and its resource exists, so declare Update';
+      throw new Error(addSentence(error.message, advice), { cause: error });
+    }
     throw error;
   }
 }
@@ -154,12 +158,15 @@ export async function sendDeletes(
   if (sameId) return [sameId.logicalId];
   const holders = siblings.filter(({ deletes }) => !areSameCalls(subtractDeletes(filled, deletes), filled));
   const replies: SdkReply[] = [];
+  let isGone = false;
   for (const call of subtractDeletes(
     filled,
     holders.flatMap(({ deletes }) => deletes),
   )) {
     const reply = await sendCall(context, call, { id, replies }).catch((error) => {
-      if (failureOf(error) !== 'missing') throw error;
+      isGone ||= failureOf(error) === 'missing';
+      // A call that needs the reply of a look-up has nothing to delete if the look-up found nothing.
+      if (!(error instanceof EmptyExpressionError ? isGone : failureOf(error) === 'missing')) throw error;
       return {};
     });
     replies.push(reply);

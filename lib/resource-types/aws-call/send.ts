@@ -10,6 +10,7 @@ import { MASK } from '../../redact/index.ts';
 import { httpStatusOf } from '../s3.ts';
 import {
   checkSyntax,
+  EmptyExpressionError,
   evaluateParameters,
   holds,
   ID_PLACEHOLDER,
@@ -52,6 +53,7 @@ export class AwsCallError extends StackhandError {
 }
 
 export function failureOf(error: unknown): AwsCallFailure | undefined {
+  if (error instanceof EmptyExpressionError) return 'refused';
   return error instanceof AwsCallError ? error.failure : undefined;
 }
 
@@ -62,6 +64,11 @@ function classify(error: unknown): AwsCallFailure {
   if (/Exists|AlreadyOwned|Duplicate|Conflict|InUse|PreconditionFailed|ConditionalCheck/.test(name)) return 'exists';
   if (status === 403) return 'denied';
   return isTransientError(error) ? 'unknown' : 'refused';
+}
+
+/** From an action such as UpdateFunctionCode or StartIngestionJob, a conflict means that the resource is busy. */
+function isBusy({ Action }: LocatedCall, code: string): boolean {
+  return /Conflict|InUse/.test(code) && !/^(?:create|add|register|associate|attach|enable|import)/i.test(Action);
 }
 
 /** Whether a parameter's value is known only when its call is sent. */
@@ -121,7 +128,7 @@ export async function sendCall(
   } catch (error) {
     const code = errorNameOf(error);
     const failure = classify(error);
-    if (IgnoreErrors?.includes(code) || (call.isRepeated && failure === 'exists')) return {};
+    if (IgnoreErrors?.includes(code) || (call.isRepeated && failure === 'exists' && !isBusy(call, code))) return {};
     const message = sensitive.reduce((text, secret) => text.replaceAll(secret, MASK), messageOf(error));
     const detail = context.props.NoEcho ? code : `${code}: ${message}`;
     const hint = failure === 'denied' ? ' (does Policy allow it?)' : '';

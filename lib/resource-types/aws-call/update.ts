@@ -77,6 +77,8 @@ async function sendRollback(context: UpdateContext, calls: LocatedCall[]): Promi
       replies.push(await sendCall(context, call, { id, replies }));
     } catch (error) {
       const failure = failureOf(error);
+      // The update has just sent this very call, and the job that it started may still be running.
+      if (failure === 'exists' && call.isRepeated) continue;
       if (failure === 'exists' && !props.Update && oldProps.Update)
         return sendRollback(
           { ...context, props: { ...props, Update: oldProps.Update } },
