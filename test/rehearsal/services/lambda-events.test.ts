@@ -79,6 +79,33 @@ describe('asynchronous invocation', () => {
     ]);
   });
 
+  it.each([
+    ['$LATEST', 'Fn'],
+    ['live', 'Fn:live'],
+  ])('applies the config of %s to that qualifier alone', async (Qualifier, configured) => {
+    const Live = {
+      Type: 'AWS::Lambda::Alias',
+      Properties: { FunctionName: { Ref: 'Fn' }, FunctionVersion: '$LATEST', Name: 'live' },
+    };
+    const { Config, ...others } = withDestinations(THROWS, { Qualifier });
+    await aws.deploy({ ...others, Live, Config: { ...Config, DependsOn: 'Live' } });
+    for (const target of ['Fn', 'Fn:live']) await aws.send(target, { target });
+    await aws.rehearsal.settle(600);
+    expect(await aws.drain('failures')).toMatchObject([
+      {
+        requestPayload: { target: configured },
+        requestContext: { functionArn: expect.stringContaining(`:Fn:${Qualifier}`) },
+      },
+    ]);
+  });
+
+  it('refuses a second config for a qualifier', async () => {
+    const resources = withDestinations(THROWS);
+    expect(await aws.refusal({ ...resources, Second: { ...resources.Config, DependsOn: 'Config' } })).toMatch(
+      /^Second: .*already has an EventInvokeConfig for the qualifier \$LATEST/,
+    );
+  });
+
   it('refuses a destination that the role cannot reach', async () => {
     expect(await aws.refusal(withDestinations(THROWS, {}, { statements: [] }))).toMatch(/^Config: .*sqs:SendMessage/);
   });

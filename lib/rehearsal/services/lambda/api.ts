@@ -58,7 +58,7 @@ const invoke: Run = async (lambda, fn, request, { trace }) => {
   const type = request.headers['x-amz-invocation-type'];
   if (type === 'DryRun') return { status: 204 };
   if (type === 'Event') {
-    enqueueEvent(lambda, fn, parsePayload(request), trace);
+    enqueueEvent(lambda, fn, parseRequestPath(request).target, parsePayload(request), trace);
     return { status: 202 };
   }
   const result = await lambda.executor.invoke(fn, parsePayload(request), trace);

@@ -11,15 +11,17 @@ import {
 } from '../../core/index.ts';
 import type { Invocation } from '../../observations.ts';
 import { requirePayloadSize } from './executor.ts';
-import { getExecutionRole, type LambdaFunction } from './functions.ts';
+import { type AsyncInvokeSettings, getExecutionRole, type LambdaFunction, parseQualifier } from './functions.ts';
 import type { InvokeResult } from './sandbox.ts';
 import type { LambdaState } from './state.ts';
 
 const MAX_EVENT_BYTES = 1_048_576;
 const RETRY_STEP_MS = 60_000;
+const DEFAULT_SETTINGS: AsyncInvokeSettings = { retries: 2, maxAgeSeconds: 21_600 };
 
 interface QueuedEvent {
   fn: LambdaFunction;
+  qualifier: string;
   payload: unknown;
   requestId: string;
   trace: TraceContext;
@@ -31,13 +33,17 @@ interface QueuedEvent {
 type Condition =
   'Success' | 'RetriesExhausted' | 'EventAgeExceeded' | 'ZeroReservedConcurrency' | 'RecursiveInvocationDetected';
 
+function getSettings({ fn, qualifier }: Pick<QueuedEvent, 'fn' | 'qualifier'>): AsyncInvokeSettings {
+  return fn.invokeConfigs.get(qualifier) ?? DEFAULT_SETTINGS;
+}
+
 function buildInvocationRecord(event: QueuedEvent, condition: Condition, now: number): object {
-  const { fn, requestId, attempts, lastResult } = event;
+  const { fn, qualifier, requestId, attempts, lastResult } = event;
   const failed = lastResult !== undefined && lastResult.outcome !== 'returned';
   return {
     version: '1.0',
     timestamp: new Date(now).toISOString(),
-    requestContext: { requestId, functionArn: `${fn.arn}:$LATEST`, condition, approximateInvokeCount: attempts },
+    requestContext: { requestId, functionArn: `${fn.arn}:${qualifier}`, condition, approximateInvokeCount: attempts },
     requestPayload: event.payload,
     responseContext: lastResult && {
       statusCode: 200,
@@ -56,9 +62,9 @@ async function sendToDestinations({ context }: LambdaState, event: QueuedEvent, 
     if (to) await deliverMessage(context, { from: fn.arn, to, as: getExecutionRole(fn) }, { ...message, trace });
   };
   const body = JSON.stringify(buildInvocationRecord(event, condition, context.clock.now()));
-  if (condition === 'Success') return send(fn.async.onSuccess, { body });
+  if (condition === 'Success') return send(getSettings(event).onSuccess, { body });
 
-  await send(fn.async.onFailure, { body });
+  await send(getSettings(event).onFailure, { body });
   const reason = lastResult && lastResult.outcome !== 'returned' ? lastResult.error.errorMessage.slice(0, 1024) : '';
   await send(fn.configuration.deadLetterArn, {
     body: JSON.stringify(event.payload),
@@ -97,7 +103,7 @@ function processEvent(lambda: LambdaState, event: QueuedEvent, delayMs: number):
     event.lastResult = await executor.run(fn, event.payload, trace, event.requestId);
     if (event.lastResult.outcome === 'returned') finishEvent('Success');
     else if (event.lastResult.outcome === 'dropped') finishEvent('RecursiveInvocationDetected');
-    else if (event.attempts > fn.async.retries) finishEvent('RetriesExhausted');
+    else if (event.attempts > getSettings(event).retries) finishEvent('RetriesExhausted');
     else context.clock.after(event.attempts * RETRY_STEP_MS, advanceEvent);
   }
 
@@ -121,10 +127,19 @@ function processEvent(lambda: LambdaState, event: QueuedEvent, delayMs: number):
   else advanceEvent();
 }
 
-export function enqueueEvent(lambda: LambdaState, fn: LambdaFunction, payload: unknown, trace: TraceContext): void {
+/** `target` is the name or ARN by which `fn` was invoked. */
+export function enqueueEvent(
+  lambda: LambdaState,
+  fn: LambdaFunction,
+  target: string,
+  payload: unknown,
+  trace: TraceContext,
+): void {
   requirePayloadSize(payload, MAX_EVENT_BYTES, 'Event');
   const { clock, faults } = lambda.context;
-  const event = { fn, payload, trace, requestId: randomUUID(), expiresAt: clock.now() + fn.async.maxAgeSeconds * 1000 };
+  const qualifier = parseQualifier(target) ?? '$LATEST';
+  const expiresAt = clock.now() + getSettings({ fn, qualifier }).maxAgeSeconds * 1000;
+  const event = { fn, qualifier, payload, trace, requestId: randomUUID(), expiresAt };
   for (const delayMs of faults.deliveryDelaysMs(fn.name, payload))
     processEvent(lambda, { ...event, attempts: 0 }, delayMs);
 }

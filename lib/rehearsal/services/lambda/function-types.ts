@@ -18,7 +18,6 @@ import { describeFunction } from './api.ts';
 import type { CodeLocation } from './code.ts';
 import {
   buildFunctionArn,
-  DEFAULT_ASYNC_SETTINGS,
   type FunctionSettings,
   getExecutionRole,
   type LambdaFunction,
@@ -131,7 +130,7 @@ export function defineFunctionType(lambda: LambdaState): EmulatedResourceType {
         name,
         arn,
         configuration,
-        async: DEFAULT_ASYNC_SETTINGS,
+        invokeConfigs: new Map(),
         tags: new Map(),
         qualifiers: new Set(['$LATEST']),
         policyStatements: new Map(),

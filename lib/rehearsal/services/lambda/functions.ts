@@ -35,13 +35,12 @@ export interface AsyncInvokeSettings {
   onFailure?: string;
 }
 
-export const DEFAULT_ASYNC_SETTINGS: AsyncInvokeSettings = { retries: 2, maxAgeSeconds: 21_600 };
-
 export interface LambdaFunction {
   name: string;
   arn: string;
   configuration: FunctionSettings;
-  async: AsyncInvokeSettings;
+  /** By qualifier. A version or an alias does not inherit the settings of `$LATEST`. */
+  invokeConfigs: Map<string, AsyncInvokeSettings>;
   reservedConcurrency?: number;
   tags: Map<string, string>;
   /** The names of its versions and aliases. All of them run the latest code. */
@@ -69,7 +68,9 @@ export function buildFunctionArn(context: ServiceContext, target: string): strin
     : buildArn(context, 'lambda', `function:${target.replace(/^.*:function:/, '')}`);
 }
 
-const parseQualifier = (target: string): string | undefined => target.replace(/^.*:function:/, '').split(':')[1];
+export function parseQualifier(target: string): string | undefined {
+  return target.replace(/^.*:function:/, '').split(':')[1];
+}
 
 export function findFunction(functions: FunctionStore, target: string): LambdaFunction | undefined {
   const found = functions.get(parseFunctionName(target));

@@ -100,7 +100,7 @@ export const lambdaService: ServiceDefinition<LambdaService> = {
         return (
           fn && {
             permission: buildFunctionPermission(fn, arn),
-            accept: async ({ body, trace }) => enqueueEvent(lambda, fn, tryJson(body) ?? body, trace),
+            accept: async ({ body, trace }) => enqueueEvent(lambda, fn, arn, tryJson(body) ?? body, trace),
           }
         );
       },
@@ -112,7 +112,9 @@ export const lambdaService: ServiceDefinition<LambdaService> = {
         return { ok: false, errorType: result.error.errorType, errorMessage: result.error.errorMessage };
       },
       invokeAsync: (request) =>
-        startTrace(async (trace) => enqueueEvent(lambda, authorizeInvoke(request), request.payload, trace)),
+        startTrace(async (trace) =>
+          enqueueEvent(lambda, authorizeInvoke(request), request.target, request.payload, trace),
+        ),
       registerCode: (folder) => ({ bucket: LOCAL_CODE_BUCKET, key: lambda.code.registerFolder(folder) }),
       endIdleProcesses: () => executor.endIdleProcesses(),
     };

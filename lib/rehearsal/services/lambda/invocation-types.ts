@@ -15,13 +15,7 @@ import { sqsService } from '../sqs/index.ts';
 import { listPollingPermissions, startPolling } from './event-source-mapping.ts';
 import { requireDestinationAccess } from './function-types.ts';
 import { FUNCTION_URL_PREFIX } from './function-url.ts';
-import {
-  buildFunctionArn,
-  DEFAULT_ASYNC_SETTINGS,
-  getExecutionRole,
-  parseFunctionName,
-  requireFunction,
-} from './functions.ts';
+import { buildFunctionArn, getExecutionRole, parseFunctionName, parseQualifier, requireFunction } from './functions.ts';
 import { buildStatement, type PermissionProperties } from './resource-policy.ts';
 import type { LambdaState } from './state.ts';
 import { parseWholeNumber } from './validate.ts';
@@ -52,6 +46,7 @@ export function definePermissionType(lambda: LambdaState): EmulatedResourceType 
 
 interface InvokeConfigProperties {
   FunctionName: string;
+  Qualifier?: unknown;
   MaximumRetryAttempts?: unknown;
   MaximumEventAgeInSeconds?: unknown;
   DestinationConfig?: Partial<Record<'OnSuccess' | 'OnFailure', { Destination?: string }>>;
@@ -62,8 +57,17 @@ export function defineInvokeConfigType(lambda: LambdaState): EmulatedResourceTyp
   return defineAttachmentType<InvokeConfigProperties>({
     required: ['FunctionName'],
     standsIn: ({ FunctionName }) => isStandIn(lambda, FunctionName),
-    attach({ FunctionName, MaximumRetryAttempts = 2, MaximumEventAgeInSeconds = 21_600, DestinationConfig }) {
+    attach({
+      FunctionName,
+      Qualifier,
+      MaximumRetryAttempts = 2,
+      MaximumEventAgeInSeconds = 21_600,
+      DestinationConfig,
+    }) {
       const fn = requireFunction(lambda.functions, FunctionName);
+      const qualifier = String(Qualifier ?? parseQualifier(FunctionName) ?? '$LATEST');
+      if (fn.invokeConfigs.has(qualifier))
+        throw new Error(`The function ${fn.name} already has an EventInvokeConfig for the qualifier ${qualifier}`);
       const settings = {
         retries: parseWholeNumber('MaximumRetryAttempts', MaximumRetryAttempts, 0, 2),
         maxAgeSeconds: parseWholeNumber('MaximumEventAgeInSeconds', MaximumEventAgeInSeconds, 60, 21_600),
@@ -72,8 +76,8 @@ export function defineInvokeConfigType(lambda: LambdaState): EmulatedResourceTyp
       };
       for (const destination of [settings.onSuccess, settings.onFailure])
         requireDestinationAccess(context, fn, destination);
-      fn.async = settings;
-      return { detach: () => fn.async === settings && Object.assign(fn, { async: DEFAULT_ASYNC_SETTINGS }) };
+      fn.invokeConfigs.set(qualifier, settings);
+      return { detach: () => fn.invokeConfigs.delete(qualifier) };
     },
   });
 }
