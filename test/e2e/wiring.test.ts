@@ -162,6 +162,23 @@ describe('Provider: true', () => {
     expect(aws.exchanges.at(-1)?.request.ServiceToken).toMatch(/:live$/);
   });
 
+  test('gains and loses AutoPublishAlias when the template declares the config of $LATEST, as the manual says', async () => {
+    const template = (more: object, declared = {}) => {
+      const Properties = { Runtime: 'nodejs24.x', Handler: 'index.handler', CodeUri: 'dist/provider', ...more };
+      const Fn = { Type: 'AWS::Serverless::Function', Metadata: { Stackhand: { Provider: true } }, Properties };
+      return { Transform: ['Stackhand', SAM], Resources: { Fn, Thing: thing(), ...declared } };
+    };
+    const FnEventInvokeConfig = {
+      Type: 'AWS::Lambda::EventInvokeConfig',
+      Properties: { FunctionName: { Ref: 'Fn' }, Qualifier: '$LATEST' },
+    };
+    const stack = await aws.deploy({ name: 'republished', folder, template: template({}) });
+    for (const more of [{ AutoPublishAlias: 'live' }, {}]) {
+      await stack.update({ folder, template: template(more, { FnEventInvokeConfig }) });
+      expect([stack.status, stack.failures]).toEqual(['UPDATE_COMPLETE', []]);
+    }
+  });
+
   test('serves and rescues requests that come by SNS', async () => {
     const Fn = {
       Type: 'AWS::Serverless::Function',
