@@ -236,6 +236,12 @@ describe('the ledger', () => {
     expect((await provider.update('a:7', { Name: 'a', Version: '7' }, { Name: 'a' })).PhysicalResourceId).toBe('a');
   });
 
+  test('keeps a made-up id that only happens to contain a value which the Update removes', async () => {
+    const provider = await startProvider({ create: ({ props }) => ({ id: props.Name }), delete() {} }, { ledger });
+    const id = 'arn:aws:ssm:us-east-1:123456789012:parameter/shop';
+    expect((await provider.update(id, { Name: 'shop', Size: '1' }, { Name: 'shop' })).PhysicalResourceId).toBe(id);
+  });
+
   test('deletes the replaced resource by its own id, if create first names the new one by an unchanged property', async () => {
     const deleted: string[] = [];
     async function create({ props, created }) {

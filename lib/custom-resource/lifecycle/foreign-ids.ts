@@ -108,8 +108,10 @@ function mapIfOverwritten({ leased, request, log }: RequestContext, id: string, 
   const after = getOwnProperties(request.ResourceProperties);
   const isUnchangedName = Object.keys(after).some((key) => after[key] === createdId && before[key] === createdId);
   // A type may take its id from one property or another, as in `Alias ?? Name`, or add an optional one to the name.
+  const isJoinedToName = (part: string): boolean =>
+    (id.startsWith(createdId) && id.endsWith(part)) || (id.startsWith(part) && id.endsWith(createdId));
   const isOwnId = Object.entries(before).some(
-    ([key, value]) => value === id || (value && !after[key] && id.includes(String(value)) && id.includes(createdId)),
+    ([key, value]) => value === id || (value && !after[key] && isJoinedToName(String(value))),
   );
   const mappedId = isUnchangedName && !isOwnId ? createdId : undefined;
   if (mappedId === findPhysicalResource(leased.record, id)?.mappedId) return mappedId !== undefined;
