@@ -61,14 +61,15 @@ describe('calls', async () => {
     expect(PhysicalResourceId).toBe('aws-call-faae85f022dcf06839d9a997');
   });
 
-  test('a plan is told that a misspelt parameter is sure to fail', async () => {
+  test.each([
+    [{ Overwrit: 'true' }, 'Create.Parameters.Overwrit is not a known parameter (did you mean Overwrite?)'],
+    [{ Description: '{% ( %}' }, expect.stringContaining('Create.Parameters: JSONata')],
+  ])('a plan is told that %j is sure to fail', async (mistake, invalid) => {
     const put = (more = {}) => ({ Create: call('ssm', 'PutParameter', { Name: 'a', Value: 'b', ...more }) });
-    const change = { physicalId: 'id', before: put(), after: put({ Overwrit: 'true' }), mayChange: [] };
+    const change = { physicalId: 'id', before: put(), after: put(mistake), mayChange: [] };
     const stackId = 'arn:aws:cloudformation:us-east-1:123456789012:stack/app/1';
     const question = { stackhand: 1, action: 'plan', stackId, logicalId: 'Call', type: 'Custom::AwsCall', ...change };
-    expect(await createProvider([awsCall])(question, {})).toMatchObject({
-      invalid: 'Create.Parameters.Overwrit is not a known parameter (did you mean Overwrite?)',
-    });
+    expect(await createProvider([awsCall])(question, {})).toMatchObject({ invalid });
   });
 
   test('a look-up ends at a token that repeats, as that of a log stream does', async () => {

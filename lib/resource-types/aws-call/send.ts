@@ -80,9 +80,13 @@ export function isDeferred(value: unknown): boolean {
 export async function checkCalls(props: AwsCallProps): Promise<void> {
   try {
     checkParameters(props);
+    await checkExpressions(props);
   } catch (cause) {
     throw new InvalidPropertiesError(messageOf(cause), { cause });
   }
+}
+
+async function checkExpressions(props: AwsCallProps): Promise<void> {
   await checkSyntax(props);
   // The first call of Delete and of Read has no earlier reply to refer to, so an expression that needs one fails here.
   for (const name of ['Delete', 'Read'] as const) {
