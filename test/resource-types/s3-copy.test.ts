@@ -120,12 +120,13 @@ describe('in a stack', () => {
     [{ SourceBucket: 'not-granted' }, 'is not granted the bucket not-granted'],
     [{ Bucket: 'not-granted' }, 'is not granted the bucket not-granted'],
     [{ SourcePrefix: 'typo/', Prefix: 'b/' }, 'There is no object under'],
+    [{ SourcePrefix: 'folder/', Prefix: 'b/' }, 'There is no object under'],
     [{ SourceBucket: 'example-absent' }, 's3://example-absent/ cannot be copied'],
   ])('%j is refused', async (properties, reason) => {
-    const Bucket = await bucketWith({ 'a/1': '1' });
+    const Bucket = await bucketWith({ 'a/1': '1', 'folder/': '' });
     const stack = await rehearsal.deploy(copying({ SourceBucket: Bucket, Bucket, ...properties }));
     expect([stack.status, stack.failures.join()]).toEqual(['ROLLBACK_COMPLETE', expect.stringContaining(reason)]);
-    expect(await contentOf(Bucket)).toEqual({ 'a/1': '1' });
+    expect(await contentOf(Bucket)).toEqual({ 'a/1': '1', 'folder/': '' });
   });
 });
 

@@ -36,8 +36,10 @@ export async function copyObjects(
     throw new Error(`${source} cannot be copied: ${messageOf(cause)}`, { cause });
   });
   // Fail on an empty source. Otherwise a misspelt prefix would succeed, and the cleanup would delete every earlier
-  // copy.
-  if (done && transfer.progress.count === 0) throw new Error(`There is no object under ${source}`);
+  // copy. The object that the console stores for the source's own folder does not count.
+  const { count, after } = transfer.progress;
+  const isEmptyFolder = count === 1 && after === SourcePrefix && SourcePrefix.endsWith('/');
+  if (done && (count === 0 || isEmptyFolder)) throw new Error(`There is no object under ${source}`);
   return done;
 }
 
