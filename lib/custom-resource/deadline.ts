@@ -23,6 +23,8 @@ const RUNTIME_LISTENERS = ['uncaughtException', 'unhandledRejection'].map((event
   return { event, listener: logsLikeLambda ?? listeners[0] };
 });
 
+// A unit test's fake timers replace the global `setImmediate`, and a request would then never end.
+const { setImmediate } = process.getBuiltinModule('node:timers');
 const { AsyncLocalStorage } = process.getBuiltinModule('node:async_hooks');
 /** The listener of the `runWithDeadline` call from which the running code descends. */
 const errorOwner = new AsyncLocalStorage<ErrorListener>();

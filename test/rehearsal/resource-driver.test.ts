@@ -1,5 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { mock } from 'node:test';
 import {
   DeleteParameterCommand,
   GetParameterCommand,
@@ -8,7 +9,7 @@ import {
   SSMClient,
 } from '@aws-sdk/client-ssm';
 import { mockClient } from 'aws-sdk-client-mock';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { packagePath } from '../../lib/platform/index.ts';
 import { driveResource } from '../../lib/rehearsal/public.ts';
 import { handler } from '../../templates/examples/provider/provider.ts';
@@ -127,4 +128,23 @@ test('misuse is an error that says what to do', async () => {
   await expect(thing.create({ Name: 'a' })).rejects.toThrow('exists already');
   await expect(thing.update({ Name: 'a' })).rejects.toThrow('No updates');
   await expect(thing.update({ Name: 'b' }, { rollback: true })).rejects.toThrow('did you mean rollBack?');
+});
+
+test.each([
+  ['vitest', () => vi.useFakeTimers(), () => vi.useRealTimers()],
+  ['node:test', () => mock.timers.enable(), () => mock.timers.reset()],
+])('a test may freeze time with the fake timers of %s', async (_, freeze, restore) => {
+  const { thing } = start({ ready: ({ state = 0 }) => ({ done: state === 2, state: state + 1 }) });
+  freeze();
+  onTestFinished(restore);
+  const deployments = [
+    await thing.create({ Name: 'a' }),
+    await thing.update({ Name: 'b' }, { rollBack: true }),
+    await thing.delete(),
+  ];
+  expect(deployments.map(({ status }) => status)).toEqual([
+    'CREATE_COMPLETE',
+    'UPDATE_ROLLBACK_COMPLETE',
+    'DELETE_COMPLETE',
+  ]);
 });
