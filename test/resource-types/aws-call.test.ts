@@ -372,6 +372,13 @@ describe('a change', () => {
     expect(needsReplacement(before, after)).toBe(replaces);
   });
 
+  test("of Region replaces, unless it only spells out the stack's own", () => {
+    const inRegion = (Region: string) => ({ Create: { ...first.Create, Region }, Delete: { ...first.Delete, Region } });
+    const [own, other] = [process.env.AWS_REGION, 'eu-north-1'].map(inRegion);
+    expect([needsReplacement(first, own), needsReplacement(own, first)]).toEqual([false, false]);
+    expect(needsReplacement(first, other)).toBe(true);
+  });
+
   const record = (Name: string, Value: string) => ({
     HostedZoneId: 'Z1',
     ChangeBatch: { Changes: [{ ResourceRecordSet: { Name, ResourceRecords: [{ Value }] } }] },

@@ -13,6 +13,7 @@ import {
   listNames,
   mentions,
   RUNNING_ACTION,
+  regionOf,
   splitBatch,
 } from './names.ts';
 import {
@@ -37,7 +38,7 @@ function without(texts: string[], others: string[]): string[] {
 }
 
 function isSameAction(a: ApiCall, b: ApiCall): boolean {
-  return a.Region === b.Region && normalizeName(a.Service + a.Action) === normalizeName(b.Service + b.Action);
+  return regionOf(a) === regionOf(b) && normalizeName(a.Service + a.Action) === normalizeName(b.Service + b.Action);
 }
 
 export function isSameCall(a: ApiCall, b: ApiCall): boolean {

@@ -25,8 +25,14 @@ interface KeyedValue {
   text: string;
 }
 
+/** A call goes to the stack's region, which is the function's, whether it names that region or none. */
+export function regionOf({ Region }: ApiCall): string {
+  return Region === undefined || Region === process.env.AWS_REGION ? 'the region of the stack' : Region;
+}
+
 /** The parameter values that may name a resource. The region counts, since one name in two regions is two resources. */
-export function listKeyedValues({ Parameters, Region = 'the region of the stack' }: ApiCall): KeyedValue[] {
+export function listKeyedValues(call: ApiCall): KeyedValue[] {
+  const { Parameters } = call;
   function valuesIn(value: unknown, keys: string[]): KeyedValue[] {
     if (Array.isArray(value)) return value.flatMap((item) => valuesIn(item, keys));
     if (isObject(value)) return Object.entries(value).flatMap(([key, child]) => valuesIn(child, [...keys, key]));
@@ -35,7 +41,7 @@ export function listKeyedValues({ Parameters, Region = 'the region of the stack'
     return isAmount || /^(?:true|false|)$/i.test(text) ? [] : [{ keys, text }];
   }
   const tables = isObject(Parameters?.RequestItems) ? Object.keys(Parameters.RequestItems) : [];
-  return [...valuesIn(Region, ['Region']), ...valuesIn(tables, ['TableName']), ...valuesIn(Parameters, [])];
+  return [...valuesIn(regionOf(call), ['Region']), ...valuesIn(tables, ['TableName']), ...valuesIn(Parameters, [])];
 }
 
 export function isName({ keys }: KeyedValue): boolean {
