@@ -405,6 +405,35 @@ describe('a change', () => {
     expect(needsReplacement(repeated(parameters('one')), repeated(parameters('two')))).toBe(true);
   });
 
+  const tags = (Resources: string[], ...keys: string[]) => ({ Resources, Tags: keys.map((Key) => ({ Key })) });
+  const addresses = (...values: string[]) => ({
+    Changes: [{ Name: 'www', Records: values.map((Value) => ({ Value })) }],
+  });
+  test.each([
+    ['an option', { Bucket: 'b', Key: 'k' }, { Bucket: 'b', Key: 'k', ExpectedBucketOwner: '123456789012' }, []],
+    ['a name that has a default', { Name: 'rule' }, { Name: 'rule', EventBusName: 'default' }, []],
+    ['entries of two lists', tags(['i-1'], 'team'), tags(['i-1', 'i-2'], 'team', 'stage'), ['Resources', 'Tags']],
+    ["one of a record's addresses", addresses('1.1'), addresses('1.1', '2.2'), ['Changes']],
+  ])('that adds or removes %s in both calls is refused, or made in place', (_, fewer, more, listKeys) => {
+    for (const [from, to] of [
+      [fewer, more],
+      [more, fewer],
+    ]) {
+      const before = repeated(from);
+      expect(() => needsReplacement(before, repeated(to))).toThrow('may cover the same resource');
+      if (listKeys.length > 0)
+        expect(() => needsReplacement(before, repeated(to, { ReplaceOn: listKeys }))).toThrow('one list at a time');
+      const after = repeated(to, { ReplaceOn: [] });
+      expect([needsReplacement(before, after), listDroppedDeletes(before, after)]).toEqual([false, []]);
+    }
+  });
+
+  test('that adds Delete is refused if its rollback would send that Delete for a changed value', () => {
+    const { Create } = repeated(record('www', '1.1'));
+    expect(needsReplacement({ Create }, repeated(record('www', '1.1')))).toBe(false);
+    expect(() => needsReplacement({ Create }, repeated(record('www', '2.2')))).toThrow('Add ReplaceOn');
+  });
+
   test('of the function that both calls invoke, or of a value in one call of a list, is refused', () => {
     const invoking = (FunctionName: string) => ({
       Create: call('lambda', 'Invoke', { FunctionName, Payload: 'add' }),

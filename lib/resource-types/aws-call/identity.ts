@@ -11,6 +11,7 @@ import {
   isSameNameAsArn,
   listKeyedValues,
   listNames,
+  mayOverlap,
   mentions,
   RUNNING_ACTION,
   regionOf,
@@ -127,7 +128,7 @@ export function listDroppedDeletes(old: AwsCallProps, props: AwsCallProps): Loca
  * Delete may repeat a value that names nothing, such as a DNS record's address or a database's credentials. After a
  * change of only such a value, the earlier Delete would remove what the new properties stand for.
  */
-function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps, dropped: LocatedCall[]): void {
+function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps): void {
   if (props.ReplaceOn ?? old.ReplaceOn) return;
   const creates = listCreateCalls(props);
   // Entries that only leave a list have no successor.
@@ -136,7 +137,7 @@ function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps, dropped: 
   // IAM, RDS and DNS, among others, do not tell names apart by case.
   // See docs/assumptions.md#ready-made-types-and-drift.
   const declaredInLowerCase = new Set(declared.map((text) => text.toLowerCase()));
-  for (const call of dropped) {
+  for (const call of listDroppedDeletes(old, props)) {
     const values = listKeyedValues(call);
     const isOnlyParameter = values.length === 2;
     const names = RUNNING_ACTION.test(call.Action) ? [] : values.filter((value) => isOnlyParameter || isName(value));
@@ -147,6 +148,25 @@ function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps, dropped: 
         "could remove what stays. Add ReplaceOn, with the keys of Create's Parameters that name it, or [] if none does",
     );
   }
+}
+
+/**
+ * A dropped Delete call may still cover what the call that succeeds it stands for: when an optional parameter goes, when
+ * two lists change at once, or when a list inside an element of a batch does.
+ */
+function refuseOverlappingDeletes(old: AwsCallProps, props: AwsCallProps): void {
+  const before = listCalls(old, 'Delete').flatMap(splitBatch);
+  const successors = listCalls(props, 'Delete')
+    .flatMap(splitBatch)
+    .filter((entry) => !before.some((each) => isSameCall(entry, each)));
+  const overlapping = listDroppedDeletes(old, props)
+    .flatMap(splitBatch)
+    .find((entry) => successors.some((each) => isSameAction(entry, each) && mayOverlap(entry, each)));
+  if (!overlapping) return;
+  throw new Error(
+    `${overlapping.location} may cover the same resource before and after this change, so the change or its rollback could ` +
+      'remove what stays. Change one list at a time, set ReplaceOn: [] to update in place, or use a new logical id for another resource',
+  );
 }
 
 /** Whether `deletes` has look-ups, and `test` holds of them all. One that lists several values may find several things. */
@@ -177,8 +197,12 @@ export function needsReplacement(old: AwsCallProps, props: AwsCallProps): boolea
   const isForced = hasChangedReplaceOn(old, props);
   const createsAgain = !props.Update && (!areSameCalls(before, after) || old.Trigger !== props.Trigger);
 
+  // A rollback makes the same change in reverse, and cannot be refused.
+  for (const refuse of [refuseOverlappingDeletes, refuseDoubtfulDeletes]) {
+    refuse(old, props);
+    refuse(props, old);
+  }
   if (deletes.length === 0) return isForced || old.Id !== props.Id || (props.Id !== undefined && createsAgain);
-  refuseDoubtfulDeletes(old, props, dropped);
   if (dropped.length > 0 && kept.length === 0) return true;
   if (old.Id !== props.Id) {
     throw new Error('Id cannot change while there is a Delete, which would then remove what the new id names');

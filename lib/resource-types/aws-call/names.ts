@@ -80,6 +80,20 @@ export function hasEntry(calls: ApiCall[], entry: ApiCall): boolean {
     .some((values) => wanted.every((value) => values.some((each) => isSame(value, each))));
 }
 
+/**
+ * Whether two calls of one action may act on the same resource: under each key that both have, they share a value. A
+ * key that only one has may be an option, or spell out a default, so it does not tell them apart.
+ */
+export function mayOverlap(a: ApiCall, b: ApiCall): boolean {
+  const groupByPath = (call: ApiCall): Map<string, KeyedValue[]> =>
+    Map.groupBy(listKeyedValues(call), ({ keys }) => keys.join('.'));
+  const ofB = groupByPath(b);
+  return [...groupByPath(a)].every(([path, values]) => {
+    const others = ofB.get(path);
+    return !others || values.some(({ text }) => others.some((other) => other.text === text));
+  });
+}
+
 export function listNames(calls: ApiCall[]): string[] {
   return calls.flatMap(listKeyedValues).map(({ text }) => text);
 }
