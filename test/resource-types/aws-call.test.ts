@@ -289,6 +289,38 @@ describe('calls', async () => {
     expect((await resource.delete()).status).toBe('DELETE_COMPLETE');
   });
 
+  const listing = (...names: string[]) => ({
+    Create: names.map((Name) => call('ssm', 'PutParameter', { Name, Value: 'v' })),
+    Delete: [
+      call('ssm', 'DescribeParameters', {}),
+      ...names.map((name) => call('ssm', 'DeleteParameter', { Name: `{% Parameters[Name = "${name}"].Name %}` })),
+    ],
+  });
+
+  test.each([[[]], [[{ Name: 'other' }]]])(
+    'a Delete whose look-up lists %j succeeds, and says what it left out',
+    async (Parameters) => {
+      const resource = caller.resource('Custom::AwsCall');
+      await resource.create(listing('one'));
+      replies = [[200, { Parameters }]];
+      expect(await resource.delete()).toMatchObject({
+        Status: 'SUCCESS',
+        Reason: expect.stringContaining('gives nothing, so that call is not sent'),
+      });
+      expect(requests.at(-1).action).toBe('AmazonSSM.DescribeParameters');
+    },
+  );
+
+  test('the rollback of an added entry sends the look-up that its Delete needs', async () => {
+    const resource = driveResource(awsCall);
+    await resource.create(listing('one'));
+    replies = Array(5).fill([200, { Parameters: [{ Name: 'one' }, { Name: 'two' }] }]);
+    expect((await resource.update(listing('one', 'two'), { rollBack: true })).failures).toEqual([]);
+    expect(requests.filter(({ action }) => action.includes('Delete')).map(({ body }) => body)).toEqual([
+      { Name: 'two' },
+    ]);
+  });
+
   test('only a resource that creates and deletes something is stateful', () => {
     const [table, Delete] = ['CreateTable', 'DeleteTable'].map((action) =>
       call('dynamodb', action, { TableName: 't' }),

@@ -132,21 +132,20 @@ export async function deleteResource(context: AwsCallContext & { id: string }): 
     const status = 'The stack retained this earlier, so the rollback does not delete it. It keeps the values of Create';
     return { done: true, status };
   }
-  const holders = await sendDeletes(context, listCalls(props, 'Delete'), id, history);
-  return { done: true, status: holders.length > 0 ? `What ${holders.join(', ')} now holds is not deleted` : undefined };
+  return { done: true, status: await sendDeletes(context, listCalls(props, 'Delete'), id, history) };
 }
 
 /**
- * Sends the Delete calls, except for an AWS resource that another Custom::AwsCall of the stack manages. Resolves to the
- * logical ids of those others.
+ * Sends the Delete calls, except for an AWS resource that another Custom::AwsCall of the stack manages. Resolves to a note
+ * on what was left out, if anything was.
  */
 export async function sendDeletes(
   context: AwsCallContext,
   calls: LocatedCall[],
   id: string,
   history?: StackHistory,
-): Promise<string[]> {
-  if (calls.length === 0) return [];
+): Promise<string | undefined> {
+  if (calls.length === 0) return undefined;
   const filled = listDeletesOf({ Delete: calls }, id).map((call, index) => ({
     ...call,
     location: calls[index]?.location ?? '',
@@ -155,21 +154,28 @@ export async function sendDeletes(
   // A stack event may show `****` for a sibling's properties. Its physical id is a hash of its Delete, so compare that
   // first.
   const sameId = siblings.find(({ physicalId }) => physicalId === id && id.startsWith(ID_PREFIX));
-  if (sameId) return [sameId.logicalId];
+  if (sameId) return describeHeld(sameId);
   const holders = siblings.filter(({ deletes }) => !areSameCalls(subtractDeletes(filled, deletes), filled));
   const replies: SdkReply[] = [];
-  let isGone = false;
+  const notes = holders.map(describeHeld);
+  let mayBeGone = false;
   for (const call of subtractDeletes(
     filled,
     holders.flatMap(({ deletes }) => deletes),
   )) {
     const reply = await sendCall(context, call, { id, replies }).catch((error) => {
-      isGone ||= failureOf(error) === 'missing';
       // A call that needs the reply of a look-up has nothing to delete if the look-up found nothing.
-      if (!(error instanceof EmptyExpressionError ? isGone : failureOf(error) === 'missing')) throw error;
+      if (error instanceof EmptyExpressionError && mayBeGone) notes.push(`${error.message}, so that call is not sent`);
+      else if (failureOf(error) === 'missing') mayBeGone = true;
+      else throw error;
       return {};
     });
+    mayBeGone ||= isReadOnly(call);
     replies.push(reply);
   }
-  return holders.map(({ logicalId }) => logicalId);
+  return notes.join('. ') || undefined;
+}
+
+function describeHeld({ logicalId }: Sibling): string {
+  return `What ${logicalId} now holds is not deleted`;
 }

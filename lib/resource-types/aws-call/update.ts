@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Attributes } from '../../index.ts';
-import { pickAttributes, usesId } from './expressions.ts';
+import { pickAttributes, usesId, usesReply } from './expressions.ts';
 import { areSameCalls, isSameCall, listDroppedDeletes } from './identity.ts';
 import { sendAllOrUndo, sendDeletes } from './lifecycle.ts';
 import { prepareWait } from './ready.ts';
@@ -36,10 +36,10 @@ export async function updateResource(given: UpdateContext): Promise<{ data: Attr
   );
   const replies = rollingBack
     ? await sendRollback(context, calls)
-    : await sendAllOrUndo(context, calls, listDroppedDeletes(props, oldProps), id);
+    : await sendAllOrUndo(context, calls, listDroppedWithLookUps(props, oldProps), id);
   // A failed update has already undone the calls that it sent. The resources of its unsent calls may be someone else's,
   // so its rollback deletes nothing.
-  if (!undoesFailure) await sendDeletes(context, listDroppedDeletes(oldProps, props), id);
+  if (!undoesFailure) await sendDeletes(context, listDroppedWithLookUps(oldProps, props), id);
 
   let picked = replies.length > 0 ? await pickAttributes(props, { id, replies }) : {};
   const [read] = listCalls(props, 'Read');
@@ -52,6 +52,15 @@ export async function updateResource(given: UpdateContext): Promise<{ data: Attr
   const wasSent = calls.length > 0 && replies.length === calls.length;
   await prepareWait(context, wasSent ? { id, replies } : undefined, [...kept.names, ...Object.keys(picked)]);
   return { data: { ...Object.fromEntries(earlier), ...picked } };
+}
+
+/** The Delete calls that a change drops, with the look-ups whose replies they may need. */
+function listDroppedWithLookUps(from: AwsCallProps, to: AwsCallProps): LocatedCall[] {
+  const dropped = listDroppedDeletes(from, to);
+  if (!dropped.some(usesReply)) return dropped;
+  return listCalls(from, 'Delete').flatMap((call) =>
+    isReadOnly(call) ? call : dropped.filter(({ location }) => location === call.location),
+  );
 }
 
 function chooseCalls({ props, oldProps, rollingBack }: UpdateContext, needsReply: boolean): LocatedCall[] {
