@@ -94,15 +94,16 @@ describe('calls', async () => {
     expect(Data).toEqual({ Count: 2, Cells: 'kab' });
   });
 
-  test("a look-up merges its pages' maps of texts, and keeps the last page's date", async () => {
+  test("a look-up merges its pages' maps of texts, also if a page has none, and keeps the last page's date", async () => {
     const s3 = mockClient(S3Client);
     onTestFinished(() => s3.restore());
     s3.on(ListObjectsV2Command)
       .resolvesOnce({ Tags: { a: '1' }, At: new Date(0), NextContinuationToken: 'next' })
-      .resolvesOnce({ Tags: { b: '2' }, At: new Date(1000) });
-    const Attributes = { Tags: '$join([Tags.a, Tags.b])', At: '$string(At)' };
+      .resolvesOnce({ Tags: { b: '2' }, LastEvaluatedKey: { pk: { S: 'b' } }, NextContinuationToken: 'last' })
+      .resolvesOnce({ At: new Date(1000) });
+    const Attributes = { Tags: '$join([Tags.a, Tags.b])', At: '$string(At)', More: '$exists(LastEvaluatedKey)' };
     const { Data } = await create({ Read: call('s3', 'ListObjectsV2', { Bucket: 'b' }), Attributes });
-    expect(Data).toEqual({ Tags: '12', At: '1970-01-01T00:00:01.000Z' });
+    expect(Data).toEqual({ Tags: '12', At: '1970-01-01T00:00:01.000Z', More: false });
   });
 
   test("each value gets the type of the SDK's schema, and text that looks like a number stays text", async () => {

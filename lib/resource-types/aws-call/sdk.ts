@@ -139,6 +139,8 @@ function appendPage(earlier: SdkReply, page: SdkReply): SdkReply {
     const value = page[key];
     if (Array.isArray(before)) joined[key] = before.concat(value ?? []);
     else if (PAGE_COUNTS.includes(key) && typeof before === 'number') joined[key] = before + Number(value ?? 0);
+    // DynamoDB's token is a map, and must go like any other token.
+    else if (isMap(before) && value === undefined && key !== 'LastEvaluatedKey') joined[key] = before;
     // A map that every page repeats, such as a description of the columns, is kept once.
     else if (isMap(before) && isMap(value) && !isDeepStrictEqual(before, value)) {
       const isOfTexts = Object.values(before).every((each) => typeof each === 'string');
