@@ -322,6 +322,25 @@ describe('calls', async () => {
     ]);
   });
 
+  test('a replacement that Id gives the same id fails, and rolls back', async () => {
+    const member = (WindowId: string) => ({
+      Create: call('ssm', 'RegisterTargetWithMaintenanceWindow', { WindowId }),
+      Delete: call('ssm', 'DeregisterTargetFromMaintenanceWindow', { WindowId, WindowTargetId: '{$id}' }),
+      Id: '"same"',
+    });
+    const resource = driveResource(awsCall);
+    await resource.create(member('one'));
+    expect((await resource.update({ ...member('one'), Trigger: 'again' })).failures).toEqual([]);
+    replies = [
+      [200, {}],
+      [400, { __type: 'AlreadyExistsException' }],
+    ];
+    expect(await resource.update(member('two'), { rollBack: true })).toMatchObject({
+      status: 'UPDATE_ROLLBACK_COMPLETE',
+      failures: [expect.stringContaining('same id as the old one')],
+    });
+  });
+
   test('only a resource that creates and deletes something is stateful', () => {
     const [table, Delete] = ['CreateTable', 'DeleteTable'].map((action) =>
       call('dynamodb', action, { TableName: 't' }),

@@ -5,7 +5,7 @@ import { addSentence, messageOf } from '../../aws/index.ts';
 import type { Attributes, Progress } from '../../index.ts';
 import { isScalar } from '../../input/index.ts';
 import { EmptyExpressionError, evaluate, pickAttributes, usesId } from './expressions.ts';
-import { areSameCalls, isSameCall, listUndoingDeletes, subtractDeletes } from './identity.ts';
+import { areSameCalls, isSameCall, listDroppedDeletes, listUndoingDeletes, subtractDeletes } from './identity.ts';
 import { prepareWait } from './ready.ts';
 import { type AwsCallProps, isReadOnly, type LocatedCall, listCalls, listCreateCalls } from './schema.ts';
 import type { SdkReply } from './sdk.ts';
@@ -23,6 +23,7 @@ export async function createResource(
   await refuseTakeover(context, listCalls(props, 'Delete'));
   const replies = await sendAllOrUndo(context, listCreateCalls(props), listCalls(props, 'Delete'));
   const id = props.Id ? await pickId(context, replies) : hashIdentity(props);
+  refuseSameId(context, id);
   await context.created(id);
   const data = await pickAttributes(props, { id, replies });
   await prepareWait(context, { id, replies }, Object.keys(data));
@@ -65,6 +66,20 @@ async function pickId(context: AwsCallContext, replies: SdkReply[]): Promise<str
     if (listCreateCalls(props).every(isReadOnly)) throw cause;
     throw new Error(addSentence(messageOf(cause), 'Remove by hand what Create has made'), { cause });
   }
+}
+
+/**
+ * CloudFormation sees a replacement only in a new physical id. Under the same id it would never delete the old resource,
+ * and a rollback would try to create that one again.
+ */
+function refuseSameId({ props, request }: AwsCallContext, id: string): void {
+  if (!props.Id || id !== request.PhysicalResourceId) return;
+  const withId = (from: AwsCallProps): AwsCallProps => ({ ...from, Delete: listDeletesOf(from, id) });
+  if (listDroppedDeletes(withId(request.OldResourceProperties as AwsCallProps), withId(props)).length === 0) return;
+  throw new Error(
+    'Id gives the new resource the same id as the old one, which would then never be deleted. ' +
+      'Remove by hand what Create has made, and give the resource a new logical id',
+  );
 }
 
 /**
