@@ -60,26 +60,28 @@ describe('in a stack', () => {
       const odd = 'my.stackhand-backup/a b+é%20?#.txt';
       const SourceBucket = await bucketWith({
         [`1/${odd}`]: 'one',
+        '1/': '',
         '1/old': 'old',
         [`2/${odd}`]: 'two',
         '2/new': 'new',
       });
-      const Bucket = await bucketWith({ 'to/theirs': 'theirs' }, versioned);
+      const theirs = { 'to/': '', 'to/theirs': 'theirs' };
+      const Bucket = await bucketWith(theirs, versioned);
       const from = (SourcePrefix: string, more = {}) =>
         copying({ SourceBucket, SourcePrefix, Bucket, Prefix: 'to/' }, more);
       const stack = await rehearsal.deploy(from('1/'));
       await s3.deleteObjects({ Bucket: SourceBucket, Delete: { Objects: [{ Key: `1/${odd}` }, { Key: '1/old' }] } });
 
       expect((await stack.update(from('2/', { Breaker }))).status).toBe('UPDATE_ROLLBACK_COMPLETE');
-      expect(await contentOf(Bucket)).toEqual({ [`to/${odd}`]: 'one', 'to/old': 'old', 'to/theirs': 'theirs' });
+      expect(await contentOf(Bucket)).toEqual({ [`to/${odd}`]: 'one', 'to/old': 'old', ...theirs });
       expect((await s3.headObject({ Bucket, Key: `to/${odd}` })).ContentType).toBe('text/x');
 
       expect((await stack.update(from('2/'))).status).toBe('UPDATE_COMPLETE');
-      expect(await contentOf(Bucket)).toEqual({ [`to/${odd}`]: 'two', 'to/new': 'new', 'to/theirs': 'theirs' });
+      expect(await contentOf(Bucket)).toEqual({ [`to/${odd}`]: 'two', 'to/new': 'new', ...theirs });
 
       expect((await stack.delete()).status).toBe('DELETE_COMPLETE');
       const { Versions, DeleteMarkers } = await s3.listObjectVersions({ Bucket });
-      expect([Versions.map(({ Key }) => Key), DeleteMarkers]).toEqual([['to/theirs'], undefined]);
+      expect([Versions.map(({ Key }) => Key), DeleteMarkers]).toEqual([Object.keys(theirs), undefined]);
     },
   );
 
@@ -123,10 +125,10 @@ describe('in a stack', () => {
     [{ SourcePrefix: 'folder/', Prefix: 'b/' }, 'There is no object under'],
     [{ SourceBucket: 'example-absent' }, 's3://example-absent/ cannot be copied'],
   ])('%j is refused', async (properties, reason) => {
-    const Bucket = await bucketWith({ 'a/1': '1', 'folder/': '' });
+    const Bucket = await bucketWith({ 'a/1': '1', 'folder/': '', 'folder/css/': '' });
     const stack = await rehearsal.deploy(copying({ SourceBucket: Bucket, Bucket, ...properties }));
     expect([stack.status, stack.failures.join()]).toEqual(['ROLLBACK_COMPLETE', expect.stringContaining(reason)]);
-    expect(await contentOf(Bucket)).toEqual({ 'a/1': '1', 'folder/': '' });
+    expect(await contentOf(Bucket)).toEqual({ 'a/1': '1', 'folder/': '', 'folder/css/': '' });
   });
 });
 

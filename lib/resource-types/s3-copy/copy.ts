@@ -18,9 +18,6 @@ export async function copyObjects(
 
   async function copyKey(key: string): Promise<boolean> {
     const Key = Prefix + key.slice(SourcePrefix.length);
-    // The S3 console stores an empty object for each folder. Copied to a bucket's top, the source folder's would have
-    // no key. See docs/assumptions.md#ready-made-types-and-drift.
-    if (Key === '' && key.endsWith('/')) return true;
     if (Key === '') throw new Error('SourcePrefix is the whole key of an object, so give its new key as Prefix');
     for (let attempt = 1; ; attempt++) {
       try {
@@ -36,10 +33,8 @@ export async function copyObjects(
     throw new Error(`${source} cannot be copied: ${messageOf(cause)}`, { cause });
   });
   // Fail on an empty source. Otherwise a misspelt prefix would succeed, and the cleanup would delete every earlier
-  // copy. The object that the console stores for the source's own folder does not count.
-  const { count, after } = transfer.progress;
-  const isEmptyFolder = count === 1 && after === SourcePrefix && SourcePrefix.endsWith('/');
-  if (done && (count === 0 || isEmptyFolder)) throw new Error(`There is no object under ${source}`);
+  // copy.
+  if (done && transfer.progress.count === 0) throw new Error(`There is no object under ${source}`);
   return done;
 }
 

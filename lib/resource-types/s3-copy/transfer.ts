@@ -1,7 +1,7 @@
 // The steps of a Custom::S3Copy that stop before an invocation ends and go on in the next: walking through a prefix,
 // and copying one object.
 
-import type { HeadObjectCommandOutput } from '@aws-sdk/client-s3';
+import type { _Object, HeadObjectCommandOutput } from '@aws-sdk/client-s3';
 import type { HookContext } from '../../index.ts';
 import { connectS3, WORK_MARGIN_MS } from '../s3.ts';
 import type { ObjectLocation } from '../s3-object/location.ts';
@@ -79,6 +79,14 @@ async function settleAll<Value>(calls: Promise<Value>[]): Promise<Value[]> {
 }
 
 /**
+ * The S3 console stores an empty object for each folder. Those are not copied: they are no content, and the destination
+ * or another source often has the same ones. https://docs.aws.amazon.com/AmazonS3/latest/userguide/using-folders.html
+ */
+function isContent({ Key = '', Size }: _Object): boolean {
+  return !(Key.endsWith('/') && Size === 0) && !isBackupKey(Key);
+}
+
+/**
  * Calls `visit` for each key after `progress.after`, holding one page of keys at a time. `visit` resolves to false if
  * it ran out of time, and must bear being repeated. Resolves to whether the last key was reached.
  */
@@ -98,10 +106,10 @@ export async function visitObjects(
       while (Contents.length > 0) {
         // A large object goes by itself, because its parts are copied concurrently.
         const large = Contents.slice(0, CONCURRENT_OBJECTS).findIndex(({ Size = 0 }) => Size > MAX_SINGLE_COPY_BYTES);
-        const batch = Contents.splice(0, large < 0 ? CONCURRENT_OBJECTS : large || 1).map(({ Key = '' }) => Key);
-        const keys = batch.filter((key) => !isBackupKey(key));
+        const batch = Contents.splice(0, large < 0 ? CONCURRENT_OBJECTS : large || 1);
+        const keys = batch.filter(isContent).map(({ Key = '' }) => Key);
         if ((await settleAll(keys.map(visit))).includes(false)) return false;
-        progress.after = batch.at(-1);
+        progress.after = batch.at(-1)?.Key;
         progress.count += keys.length;
         if (!transfer.hasTime()) return false;
       }
