@@ -30,6 +30,11 @@ export async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined>
   }
 }
 
+/** A key of a listing that was requested with `EncodingType: 'url'`, since XML cannot carry every character of a key. */
+export function decodeListedKey({ EncodingType }: { EncodingType?: string }, key = ''): string {
+  return EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
+}
+
 export function httpStatusOf(error: unknown): number | undefined {
   return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
 }

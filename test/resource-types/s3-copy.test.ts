@@ -1,6 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import * as sdk from '@aws-sdk/client-s3';
 import { mockClient } from 'aws-sdk-client-mock';
-import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { packagePath } from '../../lib/platform/index.ts';
 import { rehearse } from '../../lib/rehearsal/public.ts';
 import { readyMadeTypes } from '../../lib/resource-types/index.ts';
@@ -132,7 +134,11 @@ describe('in a stack', () => {
   });
 });
 
-describe('across invocations', () => {
+describe('across invocations', async () => {
+  // The types keep their client, and so its endpoint, from one test to the next.
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  afterAll(() => void server.close());
   const type = readyMadeTypes([{ stacks: ['*'], buckets: ['*'] }]).find(({ type }) => type === 'Custom::S3Copy');
   const props = { SourceBucket: 'from', SourcePrefix: '', Bucket: 'into', Prefix: '' };
 
@@ -202,6 +208,30 @@ describe('across invocations', () => {
     expect([sdk.CreateMultipartUploadCommand, sdk.CopyObjectCommand].map((each) => inputsOf(each).length)).toEqual([
       1, 0,
     ]);
+  });
+
+  test.each([1, 2 ** 29])('a key with CR and a file name in UTF-8 reach S3 unchanged (%i bytes)', async (size) => {
+    const disposition = Buffer.from('attachment; filename="é€.pdf"').toString('latin1');
+    server.removeAllListeners('request');
+    vi.stubEnv('AWS_ENDPOINT_URL', `http://127.0.0.1:${server.address().port}`);
+    const writes = [];
+    server.on('request', ({ method, url, headers, socket }, response) => {
+      if (method === 'GET') {
+        const Key = url.includes('encoding-type=url') ? 'a%0Db' : 'a\nb';
+        return response.end(`<R><EncodingType>url</EncodingType><Contents><Key>${Key}</Key></Contents></R>`);
+      }
+      if (method !== 'HEAD') {
+        writes.push(headers);
+        return response.end('<R><UploadId>upload</UploadId></R>');
+      }
+      if (url !== '/from/a%0Db') return response.writeHead(404).end();
+      const head = `Connection: close\r\nContent-Length: ${size}\r\nContent-Disposition: ${disposition}`;
+      socket.end(`HTTP/1.1 200 OK\r\n${head}\r\n\r\n`, 'latin1');
+    });
+    await copyIn(9);
+    expect(writes[0]['content-disposition']).toBe(disposition);
+    expect(writes[0].authorization).not.toContain('content-disposition');
+    expect(writes[0]['x-amz-object-annotation-directive']).toBe(size === 1 ? 'EXCLUDE' : undefined);
   });
 
   test('an upload that fails is aborted', async () => {

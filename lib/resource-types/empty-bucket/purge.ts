@@ -1,7 +1,7 @@
 // Deletes what a bucket holds, one batch at a time.
 
 import type { _Error as KeyError, ObjectIdentifier } from '@aws-sdk/client-s3';
-import { type S3Connection, unlessMissing } from '../s3.ts';
+import { decodeListedKey, type S3Connection, unlessMissing } from '../s3.ts';
 
 /**
  * S3 takes about 3,500 deletions a second under one prefix, and a page holds 1,000.
@@ -65,15 +65,13 @@ async function listVersions(
   const pages: ObjectIdentifier[][] = [];
   let from = {};
   for (let listed = 0; listed < PAGES_AT_ONCE || pages.length === 0; listed++) {
-    // XML cannot carry every character that a key may hold.
     const command = new s3.ListObjectVersionsCommand({ ...bucket, ...from, EncodingType: 'url' });
     const page = await s3.client.send(command, { abortSignal });
-    const decode = (key = ''): string =>
-      page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
     const entries = [...(page.Versions ?? []), ...(page.DeleteMarkers ?? [])];
-    if (entries.length > 0) pages.push(entries.map(({ Key, VersionId }) => ({ Key: decode(Key), VersionId })));
+    if (entries.length > 0)
+      pages.push(entries.map(({ Key, VersionId }) => ({ Key: decodeListedKey(page, Key), VersionId })));
     if (!page.IsTruncated) break;
-    from = { KeyMarker: decode(page.NextKeyMarker), VersionIdMarker: page.NextVersionIdMarker };
+    from = { KeyMarker: decodeListedKey(page, page.NextKeyMarker), VersionIdMarker: page.NextVersionIdMarker };
   }
   return pages;
 }

@@ -3,7 +3,7 @@
 
 import type { _Object, HeadObjectCommandOutput } from '@aws-sdk/client-s3';
 import type { HookContext } from '../../index.ts';
-import { connectS3, WORK_MARGIN_MS } from '../s3.ts';
+import { connectS3, decodeListedKey, WORK_MARGIN_MS } from '../s3.ts';
 import type { ObjectLocation } from '../s3-object/location.ts';
 import { type Generation, isBackupKey } from './generation.ts';
 
@@ -101,19 +101,20 @@ export async function visitObjects(
   let ContinuationToken: string | undefined;
   try {
     do {
-      const list = new s3.ListObjectsV2Command({ Bucket, Prefix, StartAfter, ContinuationToken });
-      const { Contents = [], NextContinuationToken } = await s3.client.send(list, { abortSignal });
+      const list = new s3.ListObjectsV2Command({ Bucket, Prefix, StartAfter, ContinuationToken, EncodingType: 'url' });
+      const page = await s3.client.send(list, { abortSignal });
+      const Contents = (page.Contents ?? []).map(({ Key, Size }) => ({ Key: decodeListedKey(page, Key), Size }));
       while (Contents.length > 0) {
         // A large object goes by itself, because its parts are copied concurrently.
         const large = Contents.slice(0, CONCURRENT_OBJECTS).findIndex(({ Size = 0 }) => Size > MAX_SINGLE_COPY_BYTES);
         const batch = Contents.splice(0, large < 0 ? CONCURRENT_OBJECTS : large || 1);
-        const keys = batch.filter(isContent).map(({ Key = '' }) => Key);
+        const keys = batch.filter(isContent).map(({ Key }) => Key);
         if ((await settleAll(keys.map(visit))).includes(false)) return false;
         progress.after = batch.at(-1)?.Key;
         progress.count += keys.length;
         if (!transfer.hasTime()) return false;
       }
-      ContinuationToken = NextContinuationToken;
+      ContinuationToken = page.NextContinuationToken;
     } while (ContinuationToken);
   } catch (error) {
     await abortUploads(transfer);
@@ -152,8 +153,12 @@ export async function copyObject(transfer: Transfer, copy: ObjectCopy): Promise<
   };
   const s3 = await connectS3();
   if (size <= MAX_SINGLE_COPY_BYTES) {
-    // Copying the tags would need permissions that a grant does not give.
-    const directives = { MetadataDirective: 'REPLACE', TaggingDirective: 'REPLACE' } as const;
+    // Copying the tags or the annotations would need permissions that a grant does not give.
+    const directives = {
+      MetadataDirective: 'REPLACE',
+      TaggingDirective: 'REPLACE',
+      AnnotationDirective: 'EXCLUDE',
+    } as const;
     await s3.client.send(new s3.CopyObjectCommand({ ...object, ...origin, ...condition, ...directives }), {
       abortSignal,
     });
