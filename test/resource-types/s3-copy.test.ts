@@ -106,6 +106,24 @@ describe('in a stack', () => {
     expect(await contentOf(Bucket)).toEqual({ b: 'b9', mine: 'a1', z: 'theirs' });
   });
 
+  test.each([
+    [400, 'DELETE_COMPLETE'],
+    [403, 'DELETE_FAILED'],
+  ])("someone else's object whose HEAD gives %i stops no rollback and keeps no copy", async (status, deleted) => {
+    const SourceBucket = await bucketWith({ '1/z': 'z1', '2/z': 'z2' });
+    const Bucket = await bucketWith({ locked: 'theirs' });
+    const resource = `*${Bucket}/locked`;
+    onTestFinished(rehearsal.inject({ kind: 'error', action: 's3:GetObject', status, resource, function: '*' }).remove);
+    const from = (SourcePrefix: string, more = {}) => copying({ SourceBucket, SourcePrefix, Bucket }, more);
+    const stack = await rehearsal.deploy(from('1/'));
+    await stack.update(from('2/', { Breaker }));
+    expect((await contentOf(Bucket)).z).toBe('z1');
+    await stack.update(from('2/'));
+    expect((await stack.delete()).status).toBe(deleted);
+    expect(stack.failures.join().includes(`s3://${Bucket}/locked`)).toBe(status === 403);
+    expect(await contentOf(Bucket)).toEqual({ locked: 'theirs' });
+  });
+
   test('a move into an overlapping prefix keeps the keys that both have, and Retain keeps the earlier set', async () => {
     const SourceBucket = await bucketWith({ 'x/a': 'inner', a: 'outer' });
     const Bucket = await bucketWith();

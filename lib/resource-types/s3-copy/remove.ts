@@ -1,6 +1,7 @@
 // Deletes a generation of a Custom::S3Copy, and restores what it overwrote of a generation that still exists.
 
-import { connectS3, unlessMissing } from '../s3.ts';
+import { RefusedError } from '../refusal.ts';
+import { connectS3, httpStatusOf, unlessMissing } from '../s3.ts';
 import { deleteVersion, headObject, isWriteConflict } from '../s3-object/owned-object.ts';
 import { formatBackupFolder, formatBackupKey, readMark } from './generation.ts';
 import { copyObject, type Transfer, visitObjects } from './transfer.ts';
@@ -12,10 +13,15 @@ export async function removeObjects(transfer: Transfer): Promise<boolean> {
   const bucket = new s3.HeadBucketCommand({ Bucket: generation.Bucket });
   if (!(await unlessMissing(s3.client.send(bucket, { abortSignal })))) return true;
   if (!(await visitObjects(transfer, generation, (key) => removeObject(transfer, key)))) return false;
-  for (const folder of [formatBackupFolder(generation.name, generation.Prefix), ...progress.backupFolders]) {
+  // An unreadable object may be a copy, which a repeated Delete must restore from another generation's backups.
+  const others = progress.refusal ? [] : progress.backupFolders;
+  for (const folder of [formatBackupFolder(generation.name, generation.Prefix), ...others]) {
     if (!(await deleteBackups(transfer, folder))) return false;
   }
-  return true;
+  if (!progress.refusal) return true;
+  throw new Error(
+    `${progress.refusal}. Every copy that can be read is removed, so if the rest is someone else's, retain this resource`,
+  );
 }
 
 /**
@@ -31,7 +37,12 @@ async function removeObject(transfer: Transfer, Key: string): Promise<boolean> {
   }
 
   for (let name = transfer.generation.name; ; ) {
-    const current = await headObject(location, signal);
+    const current = await headObject(location, signal).catch((error) => {
+      if (!(error instanceof RefusedError)) throw error;
+      // S3 responds with 400 for an object under SSE-C, which no copy uses. After a 403, its owner is unknown.
+      if (httpStatusOf(error.cause) === 403) progress.refusal ??= error.message;
+      return undefined;
+    });
     const mark = current && readMark(current, owner, location);
     if (!current || !mark) return true;
     if (mark.generation !== name) {

@@ -37,6 +37,8 @@ export interface CopyProgress {
   uploads: [key: string, upload: OpenUpload][];
   /** The folders of backups that a Delete removes at its end. */
   backupFolders: string[];
+  /** Why a Delete could not read an object, for the first such object. */
+  refusal?: string;
 }
 
 export interface Transfer extends Pick<HookContext, 'owner' | 'signal' | 'log'> {

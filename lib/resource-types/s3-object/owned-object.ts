@@ -37,8 +37,10 @@ export async function headObject(
     return await unlessMissing(s3.client.send(new s3.HeadObjectCommand({ Bucket, Key }), { abortSignal }));
   } catch (cause) {
     // The reply to a HEAD has no body, so the SDK's message is only "Unknown".
-    if (httpStatusOf(cause) !== 403) throw cause;
-    throw new RefusedError(`S3 denies access to ${Bucket}: check the bucket's policy and the grant's keys`, { cause });
+    const status = httpStatusOf(cause);
+    if (status !== 400 && status !== 403) throw cause;
+    const why = status === 400 ? 'it may be encrypted with SSE-C' : "check the bucket's policy and the grant's keys";
+    throw new RefusedError(`S3 denies access to s3://${Bucket}/${Key}: ${why}`, { cause });
   }
 }
 
