@@ -22,7 +22,8 @@ async function bucketWith(objects = {}, versioned = false) {
   const Bucket = `example-${++buckets}`;
   await s3.createBucket({ Bucket });
   if (versioned) await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } });
-  for (const [Key, Body] of Object.entries(objects)) await s3.putObject({ Bucket, Key, Body, ContentType: 'text/x' });
+  for (const [Key, Body] of Object.entries(objects))
+    await s3.putObject({ Bucket, Key, Body: Buffer.from(Body), ContentType: 'text/x' });
   return Bucket;
 }
 
