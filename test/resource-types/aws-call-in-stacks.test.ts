@@ -77,6 +77,14 @@ test("the manual's example sends text as text, reports drift, and survives a new
   expect(await valuesOf('/shop/api-key')).toEqual({});
 });
 
+test('a new logical id keeps the resource although its Delete is written differently', async () => {
+  const base = { Create: put('/renamed', 'one', { Overwrite: true }), Policy: allow('ssm:*') };
+  const stack = await rehearsal.deploy(holding({ ...base, Delete: remove('/renamed') }));
+  const Renamed = awsCall({ ...base, Delete: call('ssm', 'DeleteParameters', { Names: ['/renamed'] }) });
+  await stack.update({ template: { Transform: 'Stackhand', Resources: { Renamed } } });
+  expect([stack.status, await valuesOf('/renamed')]).toEqual(['UPDATE_COMPLETE', { '/renamed': 'one' }]);
+});
+
 test('a Policy that follows a replaced resource allows the old Delete, and that of a rollback', async () => {
   const seeding = (BucketName: string, more = {}) => {
     const object = { Bucket: { Ref: 'Bucket' }, Key: 'seed' };

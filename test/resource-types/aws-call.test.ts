@@ -525,7 +525,9 @@ describe('a change', () => {
       Create: names.map((Name) => call('x', 'CreateTable', { Name })),
       Delete: names.map((Name) => call('x', 'DeleteTable', { Name })),
     });
-    expect(() => needsReplacement(tables('one', 'two'), tables('one'))).toThrow('drops Delete[1] but keeps Delete[0]');
+    expect(() => needsReplacement(tables('one', 'two'), tables('one'))).toThrow(
+      'part of what Delete removes, in Delete[1]',
+    );
   });
 });
 

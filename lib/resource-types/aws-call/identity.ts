@@ -216,8 +216,8 @@ export function needsReplacement(old: AwsCallProps, props: AwsCallProps): boolea
   }
   if (dropped[0] && makesNewResource(old)) {
     throw new Error(
-      `This change drops ${dropped[0].location} but keeps ${kept[0]?.location}, and a rollback could not bring back what is ` +
-        'deleted. Take the call out of Delete first, which leaves its object alone, or use one resource for each object',
+      `This change drops only part of what Delete removes, in ${dropped[0].location}, and a rollback could not bring that ` +
+        'back. Take that part out of Delete first, which leaves its object alone, or use one resource for each object',
     );
   }
   if (dropped[0] && dropped.every(isReadOnly) && kept.some(usesReply)) {

@@ -147,7 +147,11 @@ export async function deleteResource(context: AwsCallContext & { id: string }): 
     const status = 'The stack retained this earlier, so the rollback does not delete it. It keeps the values of Create';
     return { done: true, status };
   }
-  return { done: true, status: await sendDeletes(context, listCalls(props, 'Delete'), id, history) };
+  const [creates, deletes] = [listCreateCalls(props), listCalls(props, 'Delete')];
+  // Unless AWS chooses the id, the same Create manages the same AWS resource, however the other's Delete is written.
+  const isNamedByCreate = !creates.every(isReadOnly) && !deletes.some(usesId);
+  const holder = isNamedByCreate && history.siblings.find((sibling) => areSameCalls(sibling.creates, creates));
+  return { done: true, status: holder ? describeHeld(holder) : await sendDeletes(context, deletes, id, history) };
 }
 
 /**
