@@ -431,6 +431,25 @@ describe('a change', () => {
     expect(needsReplacement(first, other)).toBe(true);
   });
 
+  test.each([
+    ['ssm', undefined, true],
+    ['ssm', ['Name'], true],
+    ['ssm', [], false],
+    ['route-53', undefined, false],
+    ['IAM', ['Name'], false],
+    ['s3', undefined, false],
+  ])('of the Region of %s, with ReplaceOn %j, replaces: %s', (Service, ReplaceOn, replaces) => {
+    const [before, after] = ['eu-north-1', 'eu-west-1'].map((Region) => ({
+      Create: { ...first.Create, Service, Region },
+      Delete: { ...first.Delete, Service, Region },
+      ReplaceOn,
+    }));
+    expect([needsReplacement(before, after), listDroppedDeletes(before, after).length > 0]).toEqual([
+      replaces,
+      replaces,
+    ]);
+  });
+
   const record = (Name: string, Value: string) => ({
     HostedZoneId: 'Z1',
     ChangeBatch: { Changes: [{ ResourceRecordSet: { Name, ResourceRecords: [{ Value }] } }] },
@@ -478,6 +497,15 @@ describe('a change', () => {
       const after = repeated(to, { ReplaceOn: [] });
       expect([needsReplacement(before, after), listDroppedDeletes(before, after)]).toEqual([false, []]);
     }
+  });
+
+  test('that removes Delete and an optional parameter together is refused, and so is its reverse', () => {
+    const before = repeated({ Name: 'rule', EventBusName: 'default' });
+    const { Create } = repeated({ Name: 'rule' });
+    expect(() => needsReplacement(before, { Create })).toThrow('in a deployment of its own');
+    expect(() => needsReplacement({ Create }, before)).toThrow('in a deployment of its own');
+    expect(needsReplacement(before, { Create: before.Create })).toBe(false);
+    expect(needsReplacement(repeated({ Name: 'other' }), { Create })).toBe(true);
   });
 
   test('that adds Delete is refused if its rollback would send that Delete for a changed value', () => {

@@ -29,7 +29,9 @@ import {
 
 function hasChangedReplaceOn(old: AwsCallProps, props: AwsCallProps): boolean {
   const valuesOf = (from: AwsCallProps, key: string): unknown[] =>
-    listCreateCalls(from).flatMap((call) => call.Parameters?.[key] ?? []);
+    listCreateCalls(from).flatMap((call) =>
+      [call.Parameters?.[key] ?? []].flat().map((value) => [regionOf(call), value]),
+    );
   return props.ReplaceOn?.some((key) => !isDeepStrictEqual(valuesOf(old, key), valuesOf(props, key))) ?? false;
 }
 
@@ -169,6 +171,18 @@ function refuseOverlappingDeletes(old: AwsCallProps, props: AwsCallProps): void 
   );
 }
 
+/** Without a new Delete, only the two Creates can show that the old Delete would cover what stays. */
+function refuseLastOverlappingDelete(old: AwsCallProps, props: AwsCallProps): void {
+  if (props.Delete || listDroppedDeletes(old, props).length === 0) return;
+  const [before, after] = [listCreateCalls(old), listCreateCalls(props)];
+  const changed = before.filter((call) => !after.some((each) => isSameCall(call, each)));
+  if (!changed.some((call) => after.some((each) => isSameAction(call, each) && mayOverlap(call, each)))) return;
+  throw new Error(
+    'Delete may cover the same resource before and after this change, so the change or its rollback could remove what ' +
+      'stays. Add or remove Delete in a deployment of its own',
+  );
+}
+
 /** Whether `deletes` has look-ups, and `test` holds of them all. One that lists several values may find several things. */
 function holdsOfLookUps(deletes: ApiCall[], test: (lookUp: ApiCall) => boolean): boolean {
   const isForOne = (call: ApiCall): boolean => {
@@ -198,7 +212,7 @@ export function needsReplacement(old: AwsCallProps, props: AwsCallProps): boolea
   const createsAgain = !props.Update && (!areSameCalls(before, after) || old.Trigger !== props.Trigger);
 
   // A rollback makes the same change in reverse, and cannot be refused.
-  for (const refuse of [refuseOverlappingDeletes, refuseDoubtfulDeletes]) {
+  for (const refuse of [refuseOverlappingDeletes, refuseLastOverlappingDelete, refuseDoubtfulDeletes]) {
     refuse(old, props);
     refuse(props, old);
   }
@@ -241,8 +255,7 @@ export function listUndoingDeletes(
   existed: boolean,
 ): LocatedCall[] {
   const listWrites = (calls: ApiCall[]): ApiCall[] => calls.filter((call) => !isReadOnly(call));
-  const valuesOf = (calls: ApiCall[]): string[] =>
-    listNames(listWrites(calls).map((call) => ({ ...call, Region: '' })));
+  const valuesOf = (calls: ApiCall[]): string[] => without(listNames(listWrites(calls)), calls.map(regionOf));
   const sentValues = valuesOf(sent);
   const foreign = [...without(valuesOf(unsent), sentValues), ...valuesOf(existed ? unsent.slice(0, 1) : [])];
   const sentEntries = sent.flatMap(splitBatch).map((entry) => valuesOf([entry]));

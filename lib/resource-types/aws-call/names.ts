@@ -19,15 +19,26 @@ const INCIDENTAL_KEY =
 /** Such an action's parameters say what runs it, as `FunctionName` does, and not what it removes. */
 export const RUNNING_ACTION = /^(?:batch-?)?(?:invoke|execute|start|run|send|publish)/i;
 
+/**
+ * Services in which a name means the same resource in every region.
+ * https://docs.aws.amazon.com/whitepapers/latest/aws-fault-isolation-boundaries/global-services.html
+ */
+const GLOBAL_SERVICE =
+  /^(?:account|budgets|cloudfront|costexplorer|globalaccelerator|iam|networkmanager|organizations|route53|s3|shield|waf)$/;
+
 /** A parameter's value, with the keys that lead to it. The indexes of lists are left out. */
 interface KeyedValue {
   keys: string[];
   text: string;
 }
 
-/** A call goes to the stack's region, which is the function's, whether it names that region or none. */
-export function regionOf({ Region }: ApiCall): string {
-  return Region === undefined || Region === process.env.AWS_REGION ? 'the region of the stack' : Region;
+/**
+ * The region of a call's resource. A call goes to the stack's region, which is the function's, whether it names that
+ * region or none. The resource of a global service is the same one in every region.
+ */
+export function regionOf({ Service, Region }: ApiCall): string {
+  const isElsewhere = Region !== undefined && Region !== process.env.AWS_REGION;
+  return isElsewhere && !GLOBAL_SERVICE.test(normalizeName(Service)) ? Region : 'the region of the stack';
 }
 
 /** The parameter values that may name a resource. The region counts, since one name in two regions is two resources. */
