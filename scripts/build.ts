@@ -1,4 +1,5 @@
 import { awsOperations } from './build/aws-operations.ts';
+import { cdkCommonJs } from './build/cdk-commonjs.ts';
 import { functions } from './build/functions.ts';
 import { library } from './build/library.ts';
 import { reportSchemaFile } from './build/report-schema.ts';
@@ -6,7 +7,15 @@ import { resourceFacts } from './build/resource-facts.ts';
 import { editorSchemas } from './build/schemas.ts';
 import { runStep, type Step } from './build/step.ts';
 
-const steps: Step[] = [library, resourceFacts, awsOperations, reportSchemaFile, editorSchemas, ...functions];
+const steps: Step[] = [
+  library,
+  cdkCommonJs,
+  resourceFacts,
+  awsOperations,
+  reportSchemaFile,
+  editorSchemas,
+  ...functions,
+];
 
 for (const step of steps) {
   try {

@@ -80,9 +80,12 @@ test("the construct's source and the example type-check", async () => {
   await tsc(...'--noEmit --strict --skipLibCheck --module nodenext app.ts'.split(' '));
 });
 
-test('a CommonJS app can require it', async () => {
+test('a CommonJS app can import it where an ES module cannot be required, as in Jest and TypeScript 5.6', async () => {
+  writeFileSync(join(cwd, 'common.cts'), "export { Provider, type ProviderProps } from 'stackhand/cdk';");
+  await tsc(...'--noEmit --strict --skipLibCheck --module node16 common.cts'.split(' '));
   expect(
     await succeed(process.execPath, [
+      '--no-experimental-require-module',
       '--input-type=commonjs',
       '--print',
       "Object.keys(require('stackhand/cdk')).join()",
