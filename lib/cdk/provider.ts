@@ -4,7 +4,7 @@ import {
   type CfnEventInvokeConfig,
   CfnEventSourceMapping,
   type CfnFunction,
-  type Function as LambdaFunction,
+  Function as LambdaFunction,
 } from 'aws-cdk-lib/aws-lambda';
 import { CfnQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
@@ -21,8 +21,11 @@ import {
   WIRING_SETTINGS,
   type WiringKind,
 } from '../platform/index.ts';
+import { copyCondition, ignoreDependency, waitFor } from './dependencies.ts';
 import { ConstructError } from './errors.ts';
 import { takeFrameworkLogicalIds } from './replace-cdk-provider.ts';
+
+const STACK_UUID = Fn.select(2, Fn.split('/', Aws.STACK_ID));
 
 /** The properties of the `Provider` construct. */
 export interface ProviderProps {
@@ -77,21 +80,21 @@ export class Provider extends Construct {
     // Lambda refuses a destination or an event source that the role may not use.
     // See docs/assumptions.md#the-rehearsal-lambda-and-the-services.
     if (policy) for (const each of needed) each.node.addDependency(policy);
+    for (const each of [config, ...this.node.findAll().filter(CfnResource.isCfnResource)])
+      copyCondition(resource, each);
+    // Apps written for `cr.Provider` often add this dependency. Here it is a cycle, since the handler needs the wiring.
+    ignoreDependency(this, handler);
 
     this.handler = handler;
     // The CDK resolves a token once for each resource that holds it, before it writes the template.
     this.serviceToken = Lazy.uncachedString({
       produce: ({ scope: user }) => {
-        if (CfnResource.isCfnResource(user)) for (const each of needed) addDependsOn(user, each);
+        if (CfnResource.isCfnResource(user))
+          for (const each of needed) waitFor(user, each, resource.cfnOptions.condition);
         return handler.functionArn;
       },
     });
   }
-}
-
-/** Later releases of the CDK rename `addDependency`, and warn of each call by the old name. */
-function addDependsOn(user: CfnResource, needed: CfnResource): void {
-  (user.addResourceDependency ?? user.addDependency).call(user, needed);
 }
 
 interface Wiring {
@@ -156,10 +159,11 @@ function addPollQueue({ scope, handler, resource, namespace, roleHasStatements }
   const exportNames = coreExportNames(namespace);
   resource.timeout ??= WIRING_SETTINGS.defaultTimeoutSeconds;
   resource.addPropertyOverride('RecursiveLoop', WIRING_SETTINGS.recursiveLoop);
+  // Releases of the CDK that do not know this property would otherwise refuse the handler's `currentVersion`.
+  LambdaFunction.classifyVersionProperty('RecursiveLoop', true);
   Tags.of(resource).add(NAMESPACE_TAG, namespace);
-  const stackUuid = Fn.select(2, Fn.split('/', Aws.STACK_ID));
   const queue = new CfnQueue(scope, 'Polls', {
-    queueName: roleHasStatements ? pollQueuePrefixOf(namespace, scope.node.path) + stackUuid : undefined,
+    queueName: roleHasStatements ? pollQueuePrefixOf(namespace, scope.node.path) + STACK_UUID : undefined,
     sqsManagedSseEnabled: true,
     // Lambda refuses a queue whose visibility timeout is shorter than the function's timeout.
     // https://docs.aws.amazon.com/lambda/latest/dg/services-sqs-configure.html
@@ -178,13 +182,19 @@ function addPollQueue({ scope, handler, resource, namespace, roleHasStatements }
 }
 
 function addPollSource({ scope, resource }: Wiring, queue: CfnQueue): CfnEventSourceMapping {
-  const maximumConcurrency = pollMaxConcurrencyFor(Stack.of(scope).resolve(resource.reservedConcurrentExecutions));
+  // An aspect may set the reserved concurrency later.
+  const scalingConfig = Lazy.any({
+    produce: () => {
+      const maximumConcurrency = pollMaxConcurrencyFor(Stack.of(scope).resolve(resource.reservedConcurrentExecutions));
+      return maximumConcurrency === undefined ? undefined : { maximumConcurrency };
+    },
+  });
   return new CfnEventSourceMapping(scope, 'PollSource', {
     functionName: resource.ref,
     eventSourceArn: queue.attrArn,
     batchSize: WIRING_SETTINGS.pollBatchSize,
     functionResponseTypes: ['ReportBatchItemFailures'],
-    scalingConfig: maximumConcurrency === undefined ? undefined : { maximumConcurrency },
+    scalingConfig,
   });
 }
 
@@ -204,8 +214,9 @@ function addRolePolicy(wiring: Wiring, queue: CfnQueue | undefined): Policy {
     queueArn: queue?.attrArn ?? '',
   });
   const policy = new Policy(scope, 'Policy', {
-    // Stacks may share an imported role, in which a second policy of the same name would replace the first.
-    policyName: Names.uniqueResourceName(scope, { maxLength: 128 }),
+    // Stacks may share an imported role, in which a second policy of the same name would replace the first. Stacks in
+    // two regions may also share their name. IAM allows 128 characters.
+    policyName: `${Names.uniqueResourceName(scope, { maxLength: 91 })}-${STACK_UUID}`,
     statements: statements.map((statement) => PolicyStatement.fromJson(statement)),
     force: true,
   });

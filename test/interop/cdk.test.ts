@@ -157,6 +157,10 @@ test('serviceToken brings its dependencies to the same stack, a nested stack and
     RecursiveLoop: 'Allow',
     Tags: [{ Key: 'stackhand:namespace', Value: 'blue' }],
   });
+  // Stacks of one name in two regions may share an imported role.
+  expect(JSON.stringify(template.Resources[template.Resources[config].DependsOn[0]].Properties.PolicyName)).toContain(
+    'AWS::StackId',
+  );
   expect(read('manifest.json').artifacts.Other.dependencies).toContain('App');
   expect(template.Resources[config]).toMatchObject({
     DependsOn: [expect.stringMatching(/^ProviderPolicy/)],
@@ -168,6 +172,44 @@ test('serviceToken brings its dependencies to the same stack, a nested stack and
   expect(
     idsOfType(template, 'AWS::SQS::Queue').map((id) => template.Resources[id].Properties?.VisibilityTimeout),
   ).toEqual([undefined, 300]);
+});
+
+test("the wiring follows the handler's condition, and a resource without that condition still waits for it", async () => {
+  const { template } = await synthesize(
+    'conditional',
+    `import { CfnCondition, CfnParameter, Fn } from 'aws-cdk-lib';
+    const condition = new CfnCondition(stack, 'On', { expression: Fn.conditionEquals(new CfnParameter(stack, 'Use').valueAsString, 'own') });
+    const code = lambda.Code.fromInline("exports.handler = (event, context) => require('cfn-response').send(event, context, 'SUCCESS', {}, 'id');");
+    const handler = inline(stack, 'Handler', { code });
+    const { serviceToken } = new Provider(stack, 'Provider', { handler });
+    const other = inline(stack, 'Other', { code }).functionArn;
+    const optional = new CustomResource(stack, 'Optional', { serviceToken });
+    new CustomResource(stack, 'Always', { serviceToken: Fn.conditionIf('On', serviceToken, other).toString() });
+    for (const each of [handler, handler.node.findChild('LogGroup'), optional]) each.node.defaultChild.cfnOptions.condition = condition;`,
+  );
+  const off = await aws.deploy({ template, name: 'off', parameters: { Use: 'other' } });
+  expect([off.status, Object.keys(off.resources).filter((id) => id.startsWith('Provider'))]).toEqual([
+    'CREATE_COMPLETE',
+    [],
+  ]);
+  const on = await aws.deploy({ template, name: 'on', parameters: { Use: 'own' } });
+  const ids = on.events.map((event) => event.LogicalResourceId);
+  expect(on.failures).toEqual([]);
+  expect(ids.indexOf('Always')).toBeGreaterThan(ids.findLastIndex((id) => /PollSource|InvokeConfig/.test(id)));
+});
+
+test("a dependency on the handler makes no cycle, and an aspect's settings count", async () => {
+  const { read } = await synthesize(
+    'later',
+    `import { Aspects } from 'aws-cdk-lib';
+    const handler = inline(stack, 'Handler');
+    new Provider(stack, 'Provider', { handler }).node.addDependency(handler, new Queue(stack, 'Earlier'));
+    Aspects.of(stack).add({ visit: (node) => node instanceof lambda.CfnFunction && (node.reservedConcurrentExecutions = 1) });`,
+  );
+  const source = read().Resources[idsOfType(read(), 'AWS::Lambda::EventSourceMapping')[0]];
+  expect(source.DependsOn).toContainEqual(expect.stringMatching(/^Earlier/));
+  expect(source.Properties).not.toHaveProperty('ScalingConfig');
+  expect(validatorFindings(read(), ['ERROR', 'FATAL'])).toEqual([]);
 });
 
 test('what cannot work is refused at synthesis, with the cure', async () => {
