@@ -134,7 +134,7 @@ function checkProps(scope: Construct, props: ProviderProps): CfnFunction {
  * Lambda allows a function one EventInvokeConfig, so one that the handler has is completed.
  * See docs/assumptions.md#the-rehearsal-lambda-and-the-services.
  */
-function connectRescue({ scope, handler, namespace }: Wiring): CfnEventInvokeConfig {
+function connectRescue({ scope, handler, kind, namespace }: Wiring): CfnEventInvokeConfig {
   const { maxRetryAttempts, maxEventAgeSeconds } = WIRING_SETTINGS;
   if (!handler.node.tryFindChild('EventInvokeConfig')) handler.configureAsyncInvoke({});
   const config = handler.node.findChild('EventInvokeConfig').node.defaultChild as CfnEventInvokeConfig;
@@ -146,7 +146,7 @@ function connectRescue({ scope, handler, namespace }: Wiring): CfnEventInvokeCon
     );
   }
   config.maximumRetryAttempts = maxRetryAttempts;
-  config.maximumEventAgeInSeconds = maxEventAgeSeconds;
+  config.maximumEventAgeInSeconds = maxEventAgeSeconds[kind];
   config.destinationConfig = {
     ...destinations,
     onFailure: { destination: Fn.importValue(coreExportNames(namespace).rescue) },

@@ -21,7 +21,11 @@ export const WIRING_SETTINGS = {
    * https://docs.aws.amazon.com/lambda/latest/dg/invocation-async.html
    */
   maxRetryAttempts: 0,
-  maxEventAgeSeconds: 900,
+  /**
+   * Lambda discards a request that it has throttled for this long. Rescue alone must not fail a provider whose requests
+   * wait their turn, so it allows nearly all of CloudFormation's hour.
+   */
+  maxEventAgeSeconds: { Provider: 900, Rescue: 3300 },
   maxReceiveCount: 4,
   pollBatchSize: 10,
 } as const;

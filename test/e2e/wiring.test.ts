@@ -255,6 +255,17 @@ describe('Rescue: true', () => {
     expect(aws.now() - startedAt).toBeLessThan(60_000);
   });
 
+  test('fails no request that waits its turn for more than 15 minutes', async () => {
+    const Fn = foreign(`exports.handler = async (event, context) => {
+      await new Promise((resolve) => setTimeout(resolve, 600_000));
+      await require('cfn-response').send(event, context, 'SUCCESS', {}, 'real');
+    };`);
+    Fn.Properties.Timeout = 900;
+    // The account runs ten invocations at once, so the last request waits for 20 minutes.
+    const things = Object.fromEntries(Array.from({ length: 21 }, (_, index) => [`Thing${index}`, thing()]));
+    expect((await deploy('throttled', { Role, Fn, ...things })).failures).toEqual([]);
+  });
+
   test('does not make stackhand drift invoke the function, although rescue has recorded its resource', async () => {
     const Fn = foreign(`exports.handler = async (event, context) => {
       if (event.ResourceProperties.Crash) throw new Error('crashed');

@@ -51,7 +51,7 @@ export function connectRescue(
           ['Resources', existingId, 'Condition'],
           `rescue needs this resource whenever ${id} exists: give both the same condition`,
         );
-      existing.Properties = completeConfig(context, existing.Properties, path, {}) as JsonObject;
+      existing.Properties = completeConfig(context, marked, existing.Properties, path, {}) as JsonObject;
       editor.addDependsOn(existingId, ...policies);
       return existingId;
     }
@@ -67,6 +67,7 @@ export function connectRescue(
       DependsOn: policies,
       Properties: completeConfig(
         context,
+        marked,
         { FunctionName: { Ref: id }, Qualifier: qualifierOf(target) },
         [],
         {},
@@ -153,7 +154,7 @@ function completeSamConfig(context: WiringContext, marked: MarkedFunction): stri
   const { editor } = context;
   const { id } = marked;
   const path = ['Resources', id, 'Properties', 'EventInvokeConfig'];
-  const EventInvokeConfig = completeConfig(context, editor.readProperty(id, 'EventInvokeConfig'), path, {
+  const EventInvokeConfig = completeConfig(context, marked, editor.readProperty(id, 'EventInvokeConfig'), path, {
     Type: 'Lambda',
   });
   editor.setProperties(id, { EventInvokeConfig });
@@ -166,6 +167,7 @@ function completeSamConfig(context: WiringContext, marked: MarkedFunction): stri
 
 function completeConfig(
   { editor, namespace }: WiringContext,
+  { kind }: MarkedFunction,
   given: Json | undefined,
   path: Path,
   destinationFields: JsonObject,
@@ -173,7 +175,7 @@ function completeConfig(
   const Destination = { 'Fn::ImportValue': coreExportNames(namespace).rescue };
   const limits = {
     MaximumRetryAttempts: WIRING_SETTINGS.maxRetryAttempts,
-    MaximumEventAgeInSeconds: WIRING_SETTINGS.maxEventAgeSeconds,
+    MaximumEventAgeInSeconds: WIRING_SETTINGS.maxEventAgeSeconds[kind],
   };
   return editor.editMap(given, path, (config) => {
     for (const [name, limit] of Object.entries(limits)) {
