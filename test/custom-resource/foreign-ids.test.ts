@@ -224,6 +224,38 @@ describe('the ledger', () => {
     },
   );
 
+  test('refuses a made-up id for which find gives another, until the code has the hook', async () => {
+    const { type, live, calls } = createMigratedService();
+    const provider = await startProvider(type, { ledger });
+    expect(await provider.update('Thing', A1, A2)).toMatchObject(refusal);
+    expect(await provider.update('Thing', A2, A1)).toMatchObject({ Status: 'SUCCESS', Data: { Size: 1 } });
+    expect(await provider.delete('Thing', A1)).toMatchObject(refusal);
+    expect(calls.filter((call) => call !== 'update a')).toEqual([]);
+    provider.handler = createProvider([{ type: 'Custom::Thing', ...type, migrateId }]);
+    expect([(await provider.delete('Thing', A1)).Status, live.size]).toEqual(['SUCCESS', 0]);
+  });
+
+  test('only warns of an id that find cannot see, and deletes it once find gives its replacement', async () => {
+    let found: { id: string } | undefined;
+    const remove = vi.fn();
+    const create = () => (found = { id: 'key-2' });
+    const provider = await startProvider({ create, find: () => found, delete: remove }, { ledger });
+    await provider.update('key-1', A1, A2);
+    expect(provider.logs.join()).toContain('did not issue the id key-1');
+    await provider.delete('key-1', A1);
+    expect(remove.mock.calls.map(([{ id }]) => id)).toEqual(['key-1']);
+  });
+
+  test('refuses a Delete that it would skip for another logical id with the same constant id', async () => {
+    const { literalPort, live } = createMigratedService();
+    const type = { type: 'Custom::Thing', ...literalPort, update() {} };
+    const provider = await startProvider(type, { ledger });
+    await provider.update('constant', B1, { ...B1, Size: '2' }, { LogicalResourceId: 'Other' });
+    expect(await provider.delete('constant', A1)).toMatchObject(refusal);
+    provider.handler = createProvider([{ ...type, migrateId }]);
+    expect([(await provider.delete('constant', A1)).Status, live.size]).toEqual(['SUCCESS', 0]);
+  });
+
   test('replaces a resource whose own id came from another property', async () => {
     const create = ({ props }) => ({ id: props.Alias ?? props.Name });
     const provider = await startProvider({ create, delete() {} }, { ledger });

@@ -18,7 +18,7 @@ import {
 } from '../state/transitions.ts';
 import type { Progress, Properties, ResourceDefinition } from '../types.ts';
 import { callFind } from './create.ts';
-import { checkIdOrigin, findReasonToSpare, getMappedDefinition } from './foreign-ids.ts';
+import { checkIdOrigin, findReasonToSpare, getMappedDefinition, refuseSharedInheritedId } from './foreign-ids.ts';
 import { releasePhysicalId } from './holds.ts';
 import { canFind, isCausedByInvalid, parseApplied, parseLeniently, parseStored } from './properties.ts';
 import { isTakeoverRolledBack, undoTakeover } from './takeover.ts';
@@ -142,12 +142,14 @@ async function deleteResource(
 async function releaseForGood(
   context: RequestContext,
   definition: ResourceDefinition,
-  { id, adopted, props, propsAssumed, appliedAt = 0 }: PhysicalResourceRecord,
+  resource: PhysicalResourceRecord,
   isRolledBack: boolean,
 ): Promise<string[]> {
+  const { id, adopted, props, propsAssumed, appliedAt = 0 } = resource;
   const { StackId: stackId, LogicalResourceId: logicalId } = context.request;
   const left = isRolledBack ? 'unchanged' : { stackId, logicalId, id, props, propsAssumed, appliedAt, released: true };
   const others = await releasePhysicalId(context, definition, id, adopted ? left : undefined);
+  if (definition.delete) await refuseSharedInheritedId(context, resource, others);
   return [...new Set(others.map((holder) => holder.logicalId))];
 }
 

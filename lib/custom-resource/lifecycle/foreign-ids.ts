@@ -8,6 +8,7 @@ import { callHook, describeThrown, getDefinition, type RequestContext } from '..
 import { flattenAttributes } from '../protocol/attributes.ts';
 import { checkPhysicalId, guessIdIssuer } from '../protocol/physical-id.ts';
 import { getOwnProperties } from '../protocol/request.ts';
+import type { Holder } from '../state/holders.ts';
 import { findPhysicalResource, getHookId, type PhysicalResourceRecord } from '../state/record.ts';
 import type { Attributes, Found, HookContext, IdIssuer, Properties, ResourceDefinition } from '../types.ts';
 import { callFind } from './create.ts';
@@ -94,7 +95,11 @@ function findInheritedResource({
 }: RequestContext): PhysicalResourceRecord | undefined {
   if (!ledger.isShared || requestRecord.requestType !== 'Update') return undefined;
   const resource = findPhysicalResource(record, requestRecord.physicalId);
-  return resource?.createdBy || resource?.mappedId ? undefined : resource;
+  return isInherited(resource) ? resource : undefined;
+}
+
+function isInherited(resource: PhysicalResourceRecord | undefined): boolean {
+  return resource !== undefined && !resource.createdBy && !resource.mappedId;
 }
 
 /**
@@ -134,8 +139,10 @@ export async function checkIdOrigin(
   const definition = getDefinition(provider, resource.type);
   const { id, createdBy, mappedId } = resource;
   const issuer = guessIdIssuer(id, request);
+  // An id that the old code made up has no form to recognise, but `find` can show that the resource has another.
+  const isSuspect = issuer !== undefined || (!definition.migrateId && isNewToLedger(context, resource));
   // A type without `delete` can neither destroy nor leak a resource.
-  const isAtRisk = issuer !== undefined && definition.delete !== undefined && mappedId === undefined;
+  const isAtRisk = isSuspect && definition.delete !== undefined && mappedId === undefined;
   if (createdBy !== undefined || !(isAtRisk || definition.migrateId) || isMappingFinal(context, resource)) {
     return { kind: 'known' };
   }
@@ -152,8 +159,15 @@ export async function checkIdOrigin(
     }
   }
   if (!isAtRisk) return { kind: 'known' };
+  // After a replacement, `find` may give the new resource, which says nothing of the old one's id.
+  if (!issuer && (!isOtherId(definition, found, id) || findPhysicalResource(context.leased.record, found?.id))) {
+    if (!found) context.log.warn(`If ${definition.type} did not issue the id ${id}, give the type ${ADVICE}`);
+    return { kind: 'known' };
+  }
 
-  const appearance = `${id} looks like ${ISSUER_NAMES[issuer]}`;
+  const appearance = issuer
+    ? `${id} looks like ${ISSUER_NAMES[issuer]}`
+    : `${id} is not ${found?.id}, which find gives`;
   if (issuer === 'cdk' && !isOtherId(definition, found, id) && !hasSignsOfCdk(context)) {
     if (found) return { kind: 'known' };
     // If `find` sees nothing, the resource may be gone, or may lack the tag by which the type finds its own.
@@ -296,6 +310,27 @@ export async function refuseUnlessRollback(
     context.log.warn('this rollback has no attributes', { error: describeThrown(error) });
     return { data: {}, props };
   }
+}
+
+/**
+ * A Delete leaves a resource whose id another logical id holds. But if the hooks issued that id for none of them, it may
+ * be a constant of an earlier provider, and the resource would be left behind in silence. Throws in that case.
+ */
+export async function refuseSharedInheritedId(
+  { leased }: RequestContext,
+  resource: PhysicalResourceRecord,
+  holders: Holder[],
+): Promise<void> {
+  const { id, type } = resource;
+  if (holders.length === 0 || !isInherited(findPhysicalResource(leased.record, id) ?? resource)) return;
+  for (const { stackId, logicalId } of holders) {
+    const record = stackId === undefined ? undefined : await leased.ledger.readOther(stackId, logicalId);
+    if (!isInherited(record && findPhysicalResource(record, id))) return;
+  }
+  throw new Error(
+    `${holders[0]?.logicalId} has the id ${id} too, so ${type} cannot tell which resource it names, and deleted ` +
+      `nothing. Give the type ${ADVICE}. See docs/migrating.md in the stackhand package`,
+  );
 }
 
 /** Why a Delete must leave a resource, if it is the very one that the stack goes on using under another id. */
