@@ -23,8 +23,7 @@ const RUNTIME_LISTENERS = ['uncaughtException', 'unhandledRejection'].map((event
   return { event, listener: logsLikeLambda ?? listeners[0] };
 });
 
-// A unit test's fake timers replace the global `setImmediate`, and a request would then never end.
-const { setImmediate } = process.getBuiltinModule('node:timers');
+const { setImmediate: realSetImmediate } = process.getBuiltinModule('node:timers');
 const { AsyncLocalStorage } = process.getBuiltinModule('node:async_hooks');
 /** The listener of the `runWithDeadline` call from which the running code descends. */
 const errorOwner = new AsyncLocalStorage<ErrorListener>();
@@ -56,6 +55,17 @@ export async function trapUncaughtErrors<Value>(work: () => Promise<Value>): Pro
   }
 }
 
+/**
+ * Resolves in the next turn of the event loop. A unit test may fake the global `setImmediate`, and then either freeze
+ * time or skip to the deadline, so whichever of the two comes first counts.
+ */
+function awaitNextTurn(): Promise<void> {
+  return new Promise((resolve) => {
+    setImmediate(resolve);
+    realSetImmediate(resolve);
+  });
+}
+
 /** Runs users' code, inside `trapUncaughtErrors`. At the deadline or on an uncaught error, aborts `signal` and rejects. */
 export async function runWithDeadline<Value>(
   { deadline, createTimeoutError, log }: DeadlineOptions,
@@ -74,7 +84,7 @@ export async function runWithDeadline<Value>(
   const run = async (): Promise<Value> => {
     const value = await work(controller.signal);
     // Node reports an unhandled rejection only after the pending promise callbacks have run.
-    await new Promise((resolve) => setImmediate(resolve));
+    await awaitNextTurn();
     return value;
   };
   const timer = setTimeout(() => stop(createTimeoutError()), Math.max(0, deadline - Date.now()));
