@@ -1,5 +1,3 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import * as sdk from '@aws-sdk/client-s3';
 import { mockClient } from 'aws-sdk-client-mock';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -7,7 +5,7 @@ import { packagePath } from '../../lib/platform/index.ts';
 import { rehearse } from '../../lib/rehearsal/public.ts';
 import { readyMadeTypes } from '../../lib/resource-types/index.ts';
 import { blockWith } from '../support/docs.ts';
-import { resourcesFrom } from './caller.ts';
+import { listen, resourcesFrom } from './caller.ts';
 
 const example = (name: string) => packagePath('templates/examples/ready-made', name);
 const rehearsal = await rehearse({ install: { parts: ['resources'], config: example('stackhand.yaml') } });
@@ -155,9 +153,9 @@ describe('in a stack', () => {
 
 describe('across invocations', async () => {
   // The types keep their client, and so its endpoint, from one test to the next.
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  afterAll(() => void server.close());
+  const respond = vi.fn();
+  const server = await listen(respond);
+  afterAll(server.close);
   const type = readyMadeTypes([{ stacks: ['*'], buckets: ['*'] }]).find(({ type }) => type === 'Custom::S3Copy');
   const props = { SourceBucket: 'from', SourcePrefix: '', Bucket: 'into', Prefix: '' };
 
@@ -231,10 +229,9 @@ describe('across invocations', async () => {
 
   test.each([1, 2 ** 29])('a key with CR and a file name in UTF-8 reach S3 unchanged (%i bytes)', async (size) => {
     const disposition = Buffer.from('attachment; filename="é€.pdf"').toString('latin1');
-    server.removeAllListeners('request');
-    vi.stubEnv('AWS_ENDPOINT_URL', `http://127.0.0.1:${server.address().port}`);
+    vi.stubEnv('AWS_ENDPOINT_URL', server.origin);
     const writes = [];
-    server.on('request', ({ method, url, headers, socket }, response) => {
+    respond.mockImplementation(({ method, url, headers, socket }, response) => {
       if (method === 'GET') {
         const Key = url.includes('encoding-type=url') ? 'a%0Db' : 'a\nb';
         return response.end(`<R><EncodingType>url</EncodingType><Contents><Key>${Key}</Key></Contents></R>`);

@@ -130,7 +130,7 @@ export function listDroppedDeletes(old: AwsCallProps, props: AwsCallProps): Loca
  * Delete may repeat a value that names nothing, such as a DNS record's address or a database's credentials. After a
  * change of only such a value, the earlier Delete would remove what the new properties stand for.
  */
-function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps): void {
+function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps, dropped: LocatedCall[]): void {
   if (props.ReplaceOn ?? old.ReplaceOn) return;
   const creates = listCreateCalls(props);
   // Entries that only leave a list have no successor.
@@ -139,7 +139,7 @@ function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps): void {
   // IAM, RDS and DNS, among others, do not tell names apart by case.
   // See docs/assumptions.md#ready-made-types-and-drift.
   const declaredInLowerCase = new Set(declared.map((text) => text.toLowerCase()));
-  for (const call of listDroppedDeletes(old, props)) {
+  for (const call of dropped) {
     const values = listKeyedValues(call);
     const isOnlyParameter = values.length === 2;
     const names = RUNNING_ACTION.test(call.Action) ? [] : values.filter((value) => isOnlyParameter || isName(value));
@@ -156,12 +156,12 @@ function refuseDoubtfulDeletes(old: AwsCallProps, props: AwsCallProps): void {
  * A dropped Delete call may still cover what the call that succeeds it stands for: when an optional parameter goes, when
  * two lists change at once, or when a list inside an element of a batch does.
  */
-function refuseOverlappingDeletes(old: AwsCallProps, props: AwsCallProps): void {
+function refuseOverlappingDeletes(old: AwsCallProps, props: AwsCallProps, dropped: LocatedCall[]): void {
   const before = listCalls(old, 'Delete').flatMap(splitBatch);
   const successors = listCalls(props, 'Delete')
     .flatMap(splitBatch)
     .filter((entry) => !before.some((each) => isSameCall(entry, each)));
-  const overlapping = listDroppedDeletes(old, props)
+  const overlapping = dropped
     .flatMap(splitBatch)
     .find((entry) => successors.some((each) => isSameAction(entry, each) && mayOverlap(entry, each)));
   if (!overlapping) return;
@@ -172,8 +172,8 @@ function refuseOverlappingDeletes(old: AwsCallProps, props: AwsCallProps): void 
 }
 
 /** Without a new Delete, only the two Creates can show that the old Delete would cover what stays. */
-function refuseLastOverlappingDelete(old: AwsCallProps, props: AwsCallProps): void {
-  if (props.Delete || listDroppedDeletes(old, props).length === 0) return;
+function refuseLastOverlappingDelete(old: AwsCallProps, props: AwsCallProps, dropped: LocatedCall[]): void {
+  if (props.Delete || dropped.length === 0) return;
   const [before, after] = [listCreateCalls(old), listCreateCalls(props)];
   const changed = before.filter((call) => !after.some((each) => isSameCall(call, each)));
   if (!changed.some((call) => after.some((each) => isSameAction(call, each) && mayOverlap(call, each)))) return;
@@ -212,9 +212,10 @@ export function needsReplacement(old: AwsCallProps, props: AwsCallProps): boolea
   const createsAgain = !props.Update && (!areSameCalls(before, after) || old.Trigger !== props.Trigger);
 
   // A rollback makes the same change in reverse, and cannot be refused.
+  const droppedByRollback = listDroppedDeletes(props, old);
   for (const refuse of [refuseOverlappingDeletes, refuseLastOverlappingDelete, refuseDoubtfulDeletes]) {
-    refuse(old, props);
-    refuse(props, old);
+    refuse(old, props, dropped);
+    refuse(props, old, droppedByRollback);
   }
   if (deletes.length === 0) return isForced || old.Id !== props.Id || (props.Id !== undefined && createsAgain);
   if (dropped.length > 0 && kept.length === 0) return true;

@@ -23,6 +23,11 @@ export interface CopyMark {
   replaces?: string;
 }
 
+/** The form of a generation's name, as `createGeneration` writes it. */
+const NAME = /[\da-f]{16}-\d+/.source;
+const PHYSICAL_ID = new RegExp(`^s3://([^/]+)/(.*)#(${NAME})$`, 's');
+const GENERATION_FOLDER = new RegExp(`^${NAME}/`);
+
 const hashOf = (...values: unknown[]): string => hash('sha256', JSON.stringify(values)).slice(0, 24);
 
 export function createGeneration({ Bucket, Prefix }: Omit<Generation, 'name'>, token: string): Generation {
@@ -34,7 +39,7 @@ export function formatGeneration({ Bucket, Prefix, name }: Generation): string {
 }
 
 export function parseGeneration(id: string): Generation | undefined {
-  const [, Bucket, Prefix = '', name] = /^s3:\/\/([^/]+)\/(.*)#([\da-f]{16}-\d+)$/s.exec(id) ?? [];
+  const [, Bucket, Prefix = '', name] = PHYSICAL_ID.exec(id) ?? [];
   return Bucket && name ? { Bucket, Prefix, name } : undefined;
 }
 
@@ -42,7 +47,7 @@ export function isBackupKey(key: string): boolean {
   return key
     .split(BACKUP_FOLDER)
     .slice(1)
-    .some((rest) => /^[\da-f]{16}-\d+\//.test(rest));
+    .some((rest) => GENERATION_FOLDER.test(rest));
 }
 
 /**

@@ -11,13 +11,18 @@ import {
 } from '../../core/index.ts';
 import type { Invocation } from '../../observations.ts';
 import { requirePayloadSize } from './executor.ts';
-import { type AsyncInvokeSettings, getExecutionRole, type LambdaFunction, parseQualifier } from './functions.ts';
+import {
+  type AsyncInvokeSettings,
+  DEFAULT_ASYNC_SETTINGS,
+  getExecutionRole,
+  type LambdaFunction,
+  parseQualifier,
+} from './functions.ts';
 import type { InvokeResult } from './sandbox.ts';
 import type { LambdaState } from './state.ts';
 
 const MAX_EVENT_BYTES = 1_048_576;
 const RETRY_STEP_MS = 60_000;
-const DEFAULT_SETTINGS: AsyncInvokeSettings = { retries: 2, maxAgeSeconds: 21_600 };
 
 interface QueuedEvent {
   fn: LambdaFunction;
@@ -34,7 +39,7 @@ type Condition =
   'Success' | 'RetriesExhausted' | 'EventAgeExceeded' | 'ZeroReservedConcurrency' | 'RecursiveInvocationDetected';
 
 function getSettings({ fn, qualifier }: Pick<QueuedEvent, 'fn' | 'qualifier'>): AsyncInvokeSettings {
-  return fn.invokeConfigs.get(qualifier) ?? DEFAULT_SETTINGS;
+  return fn.invokeConfigs.get(qualifier) ?? DEFAULT_ASYNC_SETTINGS;
 }
 
 function buildInvocationRecord(event: QueuedEvent, condition: Condition, now: number): object {

@@ -35,6 +35,8 @@ export interface AsyncInvokeSettings {
   onFailure?: string;
 }
 
+export const DEFAULT_ASYNC_SETTINGS: AsyncInvokeSettings = { retries: 2, maxAgeSeconds: 21_600 };
+
 export interface LambdaFunction {
   name: string;
   arn: string;

@@ -15,7 +15,14 @@ import { sqsService } from '../sqs/index.ts';
 import { listPollingPermissions, startPolling } from './event-source-mapping.ts';
 import { requireDestinationAccess } from './function-types.ts';
 import { FUNCTION_URL_PREFIX } from './function-url.ts';
-import { buildFunctionArn, getExecutionRole, parseFunctionName, parseQualifier, requireFunction } from './functions.ts';
+import {
+  buildFunctionArn,
+  DEFAULT_ASYNC_SETTINGS,
+  getExecutionRole,
+  parseFunctionName,
+  parseQualifier,
+  requireFunction,
+} from './functions.ts';
 import { buildStatement, type PermissionProperties } from './resource-policy.ts';
 import type { LambdaState } from './state.ts';
 import { parseWholeNumber } from './validate.ts';
@@ -60,8 +67,8 @@ export function defineInvokeConfigType(lambda: LambdaState): EmulatedResourceTyp
     attach({
       FunctionName,
       Qualifier,
-      MaximumRetryAttempts = 2,
-      MaximumEventAgeInSeconds = 21_600,
+      MaximumRetryAttempts = DEFAULT_ASYNC_SETTINGS.retries,
+      MaximumEventAgeInSeconds = DEFAULT_ASYNC_SETTINGS.maxAgeSeconds,
       DestinationConfig,
     }) {
       const fn = requireFunction(lambda.functions, FunctionName);
